@@ -1,0 +1,10 @@
+format: 1
+agent: lookaround
+task: viewgrid
+pretrain_steps: 1000
+steps: 4000
+batch: 64
+learning_rate: 1e-3
+weight_decay: 0.1
+validate_every: 500
+pattern_scenes: 0

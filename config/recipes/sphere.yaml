@@ -1,0 +1,9 @@
+format: 1
+agent: sphere
+task: sphere
+steps: 4000
+batch: 64
+learning_rate: 1.5e-3
+weight_decay: 0.1
+validate_every: 500
+pattern_scenes: 0

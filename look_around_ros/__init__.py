@@ -1,0 +1,1 @@
+"""Understand a whole scene from a few well-chosen glimpses."""

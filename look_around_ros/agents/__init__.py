@@ -1,0 +1,1 @@
+"""Agents, baseline policies and checkpoints. Nothing here imports a world."""

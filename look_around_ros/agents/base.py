@@ -1,0 +1,129 @@
+"""What an agent is. docs/architecture.md shows how to write one."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from look_around_ros.dice import Dice
+from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.projection import Glimpse, ViewCutter
+from look_around_ros.geometry.spaces import Space
+from look_around_ros.geometry.viewgrid import Viewgrid
+from look_around_ros.settings.fields import Settings
+from look_around_ros.settings.motion import Head
+
+State = TypeVar("State")
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What is known, besides the glimpses, when a move is chosen."""
+
+    space: Space
+    visited: Tensor
+    """[B, T, 2] the poses of the glimpses so far."""
+    ways: Tensor
+    """[B, C] the legal moves that reach each candidate in time. Zero rules it out."""
+    glimpses_left: int
+    seconds_left: Tensor | None
+    """[B], or None without a time budget."""
+    dice: Dice
+
+    def revisits(self) -> Tensor:
+        """[B, C] whether a glimpse was already taken within two degrees of each candidate."""
+        return self.space.separation(self.visited).amin(1) < 0.035
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """An agent's guess at the whole sphere, before seen pixels are pasted."""
+
+    pixels: Tensor
+    """[B, 3, H, 2H] at the agent's own resolution."""
+    error: Tensor | None = None
+    """[B, 1, h, 2h] the squared error that is expected where a pixel is unseen, if known."""
+
+    def panorama(self) -> Tensor:
+        return self.pixels
+
+    def views(self, grid: Viewgrid) -> Tensor:
+        """[B, cells, 3, size, size] with column 0 at pan 0."""
+        poses = grid.poses(self.pixels.device)[None]
+        return ViewCutter(self.pixels)(poses, grid.lens, (grid.size, grid.size))
+
+
+@dataclass(frozen=True)
+class Rollout(Generic[State]):
+    """A batch of episodes, as a loss needs them."""
+
+    states: list[State]
+    """After each glimpse."""
+    log_probabilities: Tensor
+    """[B, T - 1] of the moves that were made. Differentiable if the agent chose them."""
+    entropies: Tensor
+    """[B, T - 1] of the distributions from which they were drawn."""
+
+
+class Lesson(Protocol):
+    """A batch of training scenes, through which a loss looks and learns the truth."""
+
+    dice: Dice
+
+    def views(self, poses: Tensor, lens: Lens, size: tuple[int, int]) -> Tensor:
+        """[B, N, 3, h, w] at `poses` [B, N, 2]."""
+
+    def truth(self) -> tuple[Tensor, Tensor]:
+        """The task's target (panoramas or viewgrids) and, with one channel, where it is known."""
+
+    def rollout(self, repeats: int = 1) -> Rollout[Any]:
+        """Episodes under the recipe's policy. A scene's `repeats` rows share their start."""
+
+
+class Agent(nn.Module, ABC, Generic[State]):
+    """Folds glimpses into a state, from which it scores poses and decodes the whole.
+
+    Every step is batched and differentiable, and leaves the state that it was given unchanged.
+    """
+
+    Config: ClassVar[type[Settings]] = Settings
+
+    def __init__(self, config: Any) -> None:
+        super().__init__()
+        self.config = config
+        self.plans: dict[str, Any] = {}
+        """Moves of baseline policies that were optimised for these weights, by name."""
+        self.register_buffer("_anchor", torch.empty(0), persistent=False)
+
+    @property
+    def device(self) -> torch.device:
+        return self.get_buffer("_anchor").device
+
+    def space(self, lens: Lens, head: Head, origin: float, device: torch.device) -> Space:
+        """The poses among which this agent chooses on a rig whose first pan is `origin`."""
+        return Space(lens, head, 0.0, device)
+
+    @abstractmethod
+    def observe(self, state: State | None, glimpse: Glimpse) -> State:
+        """The state after one more glimpse. It is None before the first."""
+
+    @abstractmethod
+    def score(self, state: State, outlook: Outlook) -> Tensor:
+        """[B, C] how good each candidate is to look at next; -inf if it is of no use."""
+
+    @abstractmethod
+    def decode(self, state: State) -> Prediction:
+        """The guess at everything."""
+
+    def expected_error(self, state: State) -> Tensor | None:
+        """[B] the mean squared error x1000 that is expected over the sphere, if known."""
+        return None
+
+    def loss(self, lesson: Lesson) -> dict[str, Tensor]:
+        """Named terms, each a mean over the batch, whose sum training minimises."""
+        raise NotImplementedError
+
+    def calibrate(self, expected: Tensor, actual: Tensor) -> None:
+        """Learn from the expected and actual errors [episodes, glimpses] on validation scenes."""

@@ -1,0 +1,120 @@
+"""Checkpoints: safetensors whose header says which agent they fit. Loading one runs no code."""
+
+import dataclasses
+import importlib
+import json
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from look_around_ros.agents.base import Agent
+from look_around_ros.errors import InputError, describe, unknown
+from look_around_ros.files import PACKAGE, check_format, named_file, write_whole
+
+FORMAT = 1
+WEIGHTS = PACKAGE / "agents" / "weights"
+_HEADER = "look_around_ros"
+_CLASSES = {
+    "sphere": "look_around_ros.agents.sphere.agent:SphereAgent",
+    "lookaround": "look_around_ros.agents.lookaround.agent:LookAroundAgent",
+    "inpaint": "look_around_ros.agents.inpaint:InpaintAgent",
+}
+
+
+def pick_device(name: str) -> torch.device:
+    """The device that a `device` setting stands for."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    present = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    if {"cuda": "cuda:0"}.get(name, name) not in present:
+        raise InputError(f"device {name!r} is not available: choose from {', '.join(present)}")
+    return torch.device(name)
+
+
+def new_agent(name: str, config: dict[str, Any]) -> Agent[Any]:
+    """An untrained agent, by a shipped name or `module:Class`."""
+    module, _, attribute = _CLASSES.get(name, name).partition(":")
+    if not attribute:
+        raise unknown("agent", name, _CLASSES)
+    try:
+        cls = getattr(importlib.import_module(module), attribute)
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"cannot import agent {name}: {error}") from error
+    if not (isinstance(cls, type) and issubclass(cls, Agent)):
+        raise InputError(f"{name} is not a subclass of look_around_ros.agents.base.Agent")
+    return cls(cls.Config.build(config))
+
+
+def class_name(agent: Agent[Any]) -> str:
+    """The name under which `new_agent` makes this kind of agent."""
+    path = f"{type(agent).__module__}:{type(agent).__qualname__}"
+    return next((name for name, known in _CLASSES.items() if known == path), path)
+
+
+def load_agent(name: str | Path, device: torch.device | str = "cpu") -> Agent[Any]:
+    """An agent, ready to run: a shipped name, a checkpoint, or `module:Class[@checkpoint]`."""
+    name = str(name)
+    if Path(name).is_file() or not (":" in name or name == "inpaint"):
+        agent = _read(named_file("agent", name, WEIGHTS, ".safetensors"), None)
+    else:
+        cls, _, path = name.partition("@")
+        agent = (
+            _read(named_file("agent", path, WEIGHTS, ".safetensors"), cls)
+            if path
+            else new_agent(cls, {})
+        )
+    return agent.to(device).eval()
+
+
+def save_agent(agent: Agent[Any], path: Path, training: dict[str, Any]) -> None:
+    """Write a checkpoint, with matrices in half precision. `training` says how it was made."""
+    tensors = {
+        key: value.half() if value.ndim > 1 and value.is_floating_point() else value
+        for key, value in agent.state_dict().items()
+    }
+    config = dataclasses.asdict(agent.config)
+    header = {"agent": class_name(agent), "config": config, "plans": agent.plans}
+    write_tensors(path, tensors, header | {"training": training})
+
+
+def write_tensors(path: Path, tensors: dict[str, Tensor], header: dict[str, Any]) -> None:
+    plain = {key: value.detach().cpu().contiguous() for key, value in tensors.items()}
+    metadata = {_HEADER: json.dumps({"format": FORMAT} | header)}
+    write_whole(path, safetensors.torch.save(plain, metadata))
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The tensors and the header of a file from `write_tensors`."""
+    try:
+        with safe_open(path, "pt") as file:
+            header = dict(json.loads(file.metadata()[_HEADER]))
+            check_format(path, header.get("format"), FORMAT)
+            return {key: file.get_tensor(key) for key in file.keys()}, header  # noqa: SIM118
+    except SafetensorError as error:
+        raise InputError(f"{path} is not a whole safetensors file: {describe(error)}") from error
+    except (TypeError, KeyError, ValueError) as error:
+        raise InputError(f"{path} holds weights that are not from look_around_ros") from error
+
+
+def _read(path: Path, trusted_class: str | None) -> Agent[Any]:
+    tensors, header = read_tensors(path)
+    name = header.get("agent")
+    if not isinstance(name, str) or not isinstance(header.get("config"), dict):
+        raise InputError(f"{path} is not an agent's checkpoint: use the run's best.safetensors")
+    if trusted_class is None and name not in _CLASSES:
+        raise InputError(f"{path} needs code from outside; to import it, name it as {name}@{path}")
+    try:
+        agent = new_agent(trusted_class or name, header["config"])
+        agent.load_state_dict(tensors)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except RuntimeError as error:
+        raise InputError(f"{path} holds weights that do not fit agent {name}") from error
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise InputError(f"{path} holds weights that are not finite")
+    agent.plans = header.get("plans", {})
+    return agent

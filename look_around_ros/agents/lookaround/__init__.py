@@ -1,0 +1,1 @@
+"""The `lookaround` agent of Jayaraman and Grauman, CVPR 2018."""

@@ -1,0 +1,64 @@
+"""SENSE, FUSE, DECODE and ACT, as in the paper's Figure 2. AGGREGATE is a plain LSTM cell."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+CODE = 256
+
+
+class Sense(nn.Module):
+    """A 32x32 view and the proprioception, each through its own stack."""
+
+    def __init__(self, channels: int, proprioception: int) -> None:
+        super().__init__()
+        self.view = nn.Sequential(
+            *(nn.Conv2d(channels, 32, 5, padding=2), nn.MaxPool2d(3, 2), nn.ReLU()),
+            *(nn.Conv2d(32, 32, 5, padding=2), nn.ReLU(), nn.AvgPool2d(3, 2)),
+            *(nn.Conv2d(32, 64, 5, padding=2), nn.ReLU(), nn.AvgPool2d(3, 2)),
+            *(nn.Flatten(), nn.Linear(576, CODE), nn.ReLU()),
+        )
+        self.pose = nn.Sequential(nn.Linear(proprioception, 16), nn.ReLU())
+
+    def forward(self, view: Tensor, proprioception: Tensor) -> Tensor:
+        return torch.cat([self.view(view), self.pose(proprioception)], 1)
+
+
+def fuse() -> nn.Module:
+    return nn.Sequential(
+        nn.Linear(CODE + 16, CODE), nn.ReLU(), nn.Linear(CODE, CODE), nn.BatchNorm1d(CODE)
+    )
+
+
+class Decode(nn.Module):
+    """From the aggregate code to one 32x32 map for each channel of each view."""
+
+    def __init__(self, maps: int) -> None:
+        super().__init__()
+
+        def up(inputs: int, outputs: int) -> nn.Module:
+            return nn.ConvTranspose2d(inputs, outputs, 5, stride=2, padding=2, output_padding=1)
+
+        self.spread = nn.Sequential(nn.BatchNorm1d(CODE), nn.Linear(CODE, 1024), nn.LeakyReLU(0.2))
+        self.enlarge = nn.Sequential(
+            up(64, 256), nn.LeakyReLU(0.2), up(256, 128), nn.LeakyReLU(0.2), up(128, maps)
+        )
+
+    def forward(self, code: Tensor) -> Tensor:
+        # At a mean size of one, the code is well above batch norm's epsilon.
+        seeds = self.spread(F.normalize(code, p=1) * CODE).unflatten(1, (64, 4, 4))
+        return self.enlarge(seeds.contiguous(memory_format=torch.channels_last))  # type: ignore[no-any-return]
+
+
+def act(inputs: int, moves: int) -> nn.Module:
+    logits = nn.Linear(128, moves)
+    nn.init.zeros_(logits.weight)
+    nn.init.zeros_(logits.bias)
+    return nn.Sequential(
+        nn.Linear(inputs, 128),
+        nn.ReLU(),
+        nn.Linear(128, 128),
+        nn.ReLU(),
+        nn.BatchNorm1d(128),
+        logits,
+    )

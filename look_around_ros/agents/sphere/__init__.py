@@ -1,0 +1,1 @@
+"""The `sphere` agent: any lens, any limits, continuous poses."""

@@ -1,0 +1,120 @@
+"""The `sphere` agent: project, fill, forecast, plan."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from look_around_ros.agents.base import Agent, Lesson, Outlook, Prediction
+from look_around_ros.agents.sphere.forecast import PARTS, Forecast
+from look_around_ros.agents.sphere.network import CANVAS, CELLS, FillNetwork
+from look_around_ros.agents.sphere.planner import Planner
+from look_around_ros.agents.sphere.practice import practice_views
+from look_around_ros.geometry import sphere
+from look_around_ros.geometry.projection import Glimpse, covered, project
+from look_around_ros.settings.fields import Settings, setting
+
+
+@dataclass(frozen=True)
+class SphereConfig(Settings):
+    widths: tuple[int, int, int] = setting(
+        (32, 64, 160), "channels at each resolution", within=(8, 1024)
+    )
+    depth: int = setting(4, "attention blocks", within=(0, 32))
+    dropout: float = setting(0.1, "dropout in the attention blocks", within=(0, 0.9))
+    forecast_weight: float = setting(0.3, "weight of the forecast's loss", within=(0, 100))
+
+
+@dataclass
+class SphereState:
+    canvas: Tensor
+    """[B, 4, 64, 128] sums over the glimpses of colour x coverage, and of coverage."""
+    output: tuple[Tensor, Tensor] | None = None
+    """The network's fill and error parts, once something has needed them."""
+
+    @property
+    def seen(self) -> Tensor:
+        return self.canvas[:, 3:].clamp(max=1)
+
+
+class SphereAgent(Agent[SphereState]):
+    Config = SphereConfig
+    error_scale: Tensor
+
+    def __init__(self, config: SphereConfig) -> None:
+        super().__init__(config)
+        self.network = FillNetwork(config.widths, config.depth, config.dropout, PARTS)
+        self.forecast = Forecast()
+        self.register_buffer("error_scale", torch.ones(()))
+        self._planner: Planner | None = None
+
+    def train(self, mode: bool = True) -> "SphereAgent":
+        self._planner = None  # Its tables hold the forecast's weights.
+        return super().train(mode)
+
+    def observe(self, state: SphereState | None, glimpse: Glimpse) -> SphereState:
+        colours, margins = project(glimpse, CANVAS)
+        coverage = covered(margins, CANVAS)
+        canvas = torch.cat([colours * coverage, coverage], 1)
+        return SphereState(canvas if state is None else state.canvas + canvas)
+
+    def score(self, state: SphereState, outlook: Outlook) -> Tensor:
+        if self._planner is None or self._planner.space != outlook.space:
+            with torch.no_grad():
+                self._planner = Planner(self.forecast, outlook.space)
+        return self._planner.scores(self._unseen_error(state), 1 - state.seen, outlook)
+
+    def decode(self, state: SphereState) -> Prediction:
+        fill, parts = self._output(state)
+        return Prediction(fill.clamp(0, 1), parts.sum(1, keepdim=True) * self.error_scale)
+
+    def expected_error(self, state: SphereState) -> Tensor:
+        return 1000 * sphere.sphere_mean(self._unseen_error(state).sum(1))
+
+    def calibrate(self, expected: Tensor, actual: Tensor) -> None:
+        self.error_scale *= actual.mean() / expected.mean()
+
+    def loss(self, lesson: Lesson) -> dict[str, Tensor]:
+        """Fill each scene from some views and from more, and forecast the second from the first."""
+        poses, lens, stages = practice_views(lesson.dice)
+        with torch.no_grad(), torch.autocast(poses.device.type, enabled=False):
+            views = lesson.views(poses, lens, lens.size_matching(1.5 * CANVAS))
+            each = self.observe(None, Glimpse(views.flatten(0, 1), poses.flatten(0, 1), lens))
+            canvases = torch.einsum(
+                "sbn,bnchw->sbchw", stages, each.canvas.unflatten(0, (len(poses), -1))
+            )
+        state = SphereState(canvases.flatten(0, 1))
+        fill, parts = self._output(state)
+        with torch.autocast(poses.device.type, enabled=False):
+            truth, known = (maps.repeat(2, 1, 1, 1) for maps in lesson.truth())
+            height = truth.shape[-2]
+            squared = (sphere.resize(fill, height) - truth).square().mean(1, keepdim=True)
+            unseen = 1 - sphere.resize(state.seen, height)
+            # A little weight on seen pixels keeps the fill continuous at their edge.
+            filling = sphere.sphere_mean(squared * known * (unseen + 0.05)).mean()
+
+            actual = sphere.resize(squared.detach() * unseen * known, CELLS)[:, 0]
+            hidden = sphere.resize(unseen * known, CELLS)[:, 0]
+            first, second = slice(len(poses)), slice(len(poses), None)
+            added = sphere.resize(canvases[1, :, 3:] - canvases[0, :, 3:], CELLS)[:, 0]
+            later = (parts[first] * self.forecast(added)).sum(1) * hidden[first]
+            now = _deviance(parts.sum(1) * hidden, actual)
+            forecasting = now + _deviance(later, actual[second])
+        return {"fill": 50 * filling, "forecast": 50 * self.config.forecast_weight * forecasting}
+
+    def _output(self, state: SphereState) -> tuple[Tensor, Tensor]:
+        if state.output is None:
+            colours = state.canvas[:, :3] / state.canvas[:, 3:].clamp(min=1e-6)
+            state.output = self.network(colours, state.seen)
+        assert state.output is not None
+        return state.output
+
+    def _unseen_error(self, state: SphereState) -> Tensor:
+        unseen = 1 - sphere.resize(state.seen, CELLS)
+        return self._output(state)[1] * unseen * self.error_scale
+
+
+def _deviance(expected: Tensor, actual: Tensor) -> Tensor:
+    """Poisson deviance, which is least when `expected` is the mean of `actual`."""
+    expected, actual = expected + 1e-4, actual + 1e-4
+    return sphere.sphere_mean(expected - actual + actual * (actual / expected).log()).mean()

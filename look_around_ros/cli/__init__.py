@@ -1,0 +1,1 @@
+"""The `look-around` command: one module a verb."""

@@ -1,0 +1,29 @@
+"""The `look-around` command. A verb imports torch or ROS only when it runs."""
+
+import argparse
+import importlib
+from collections.abc import Sequence
+from typing import NoReturn
+
+from look_around_ros.errors import BAD_INPUT, run_reporting
+
+VERBS = ("prepare", "train")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _Parser(
+        prog="look-around", description="Understand a whole scene from a few well-chosen glimpses."
+    )
+    verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
+    for verb in VERBS:
+        module = importlib.import_module(f"look_around_ros.cli.{verb}")
+        subparser = verbs.add_parser(verb, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(subparser)
+        subparser.set_defaults(main=module.main)
+    args = parser.parse_args(arguments)
+    return run_reporting(f"look-around {args.verb}", lambda: args.main(args))

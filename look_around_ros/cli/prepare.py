@@ -1,0 +1,18 @@
+"""Turn a folder of panoramas into a memory-mapped set with train, val and test splits."""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+
+
+def main(args: argparse.Namespace) -> int:
+    from look_around_ros.worlds.sets import prepare
+
+    counts = Counter(entry.split for entry in prepare(args.folder, args.out).entries)
+    print(f"{args.out}: {counts['train']} train, {counts['val']} val, {counts['test']} test")
+    return 0

@@ -1,0 +1,56 @@
+"""Train an agent on a folder or a prepared set. The same command resumes a run."""
+
+import argparse
+from pathlib import Path
+
+from look_around_ros.cli.flags import add_flags
+from look_around_ros.errors import InputError
+from look_around_ros.settings.choices import AgentChoice
+from look_around_ros.settings.recipe import Recipe, load_recipe
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: runs/RECIPE")
+    parser.add_argument("--recipe", help="a shipped recipe's name or a file; default: the agent's")
+    parser.add_argument(
+        "--init", metavar="AGENT", help="start from a shipped agent or a checkpoint"
+    )
+    parser.add_argument("--minutes", type=float, help="pause after this long")
+    add_flags(parser, "where", AgentChoice, omit=("agent", "policy"))
+    add_flags(parser, "changes to the recipe", Recipe, defaults=False)
+
+
+def main(args: argparse.Namespace) -> int:
+    import torch
+
+    from look_around_ros.agents.checkpoint import class_name, load_agent, new_agent, pick_device
+    from look_around_ros.learning.team import join_team
+    from look_around_ros.learning.training import BEST, Training
+    from look_around_ros.worlds.sets import is_prepared, prepared
+
+    if args.minutes is not None and not args.minutes > 0:
+        raise InputError(f"minutes must be above 0, not {args.minutes:g}")
+    overrides = Recipe.own(vars(args))
+    agent = load_agent(args.init) if args.init else None
+    kind = class_name(agent) if agent else args.agent or Recipe.agent
+    name = args.recipe or ("sphere" if ":" in kind else kind)
+    if ":" in kind and not args.recipe:
+        overrides["model"] = {}
+    if agent:
+        overrides = {"pretrain_steps": 0} | overrides | {"agent": kind}
+    recipe = load_recipe(name, overrides)
+    torch.manual_seed(recipe.seed)
+    agent = agent or new_agent(recipe.agent, recipe.model)
+    out = args.out or Path("runs", Path(name).stem)
+
+    with join_team(pick_device(args.device or "auto")) as team:
+        if team.size > 1 and not is_prepared(args.data):
+            raise InputError("under torchrun, DATA must be a set from `look-around prepare`")
+        scenes = prepared(args.data, out / "scenes")
+        progress = Training(agent, recipe, scenes, out, team).run(args.minutes)
+    if team.leader and progress.finished:
+        print(f"{out / BEST}: validation error {progress.best_error:.2f}")
+    elif team.leader:
+        print(f"paused at update {progress.step} with the best weights in {out}: repeat to resume")
+    return 0

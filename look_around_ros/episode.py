@@ -1,0 +1,76 @@
+"""Stepping a batch of episodes. Training, evaluation, `explore` and the nodes all step here."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from look_around_ros.agents.base import Agent, Outlook
+from look_around_ros.agents.policies import Policy
+from look_around_ros.dice import Dice
+from look_around_ros.geometry.projection import Glimpse
+from look_around_ros.geometry.spaces import Space
+from look_around_ros.settings.budget import Budget
+
+
+class Episodes:
+    """An agent under a policy, in a batch of scenes that it knows only through glimpses."""
+
+    def __init__(
+        self, agent: Agent[Any], policy: Policy, space: Space, budget: Budget, dice: Dice
+    ) -> None:
+        self.agent, self.policy, self.space, self.budget = agent, policy, space, budget
+        self.dice = dice
+        self.state: Any = None
+        self.visited = torch.zeros(dice.rows, 0, 2, device=space.device)
+        self.seconds = torch.zeros(dice.rows, device=space.device)
+        """[B] since the first glimpse."""
+        self.active = torch.ones(dice.rows, dtype=torch.bool, device=space.device)
+        """[B] false once an episode had no move left. Its later glimpses repeat its last."""
+
+    @property
+    def glimpses(self) -> int:
+        return self.visited.shape[1]
+
+    def observe(self, glimpse: Glimpse, seconds: float | None = None) -> None:
+        """Take in a glimpse. Without measured `seconds`, the head's model tells the time."""
+        if seconds is not None:
+            self.seconds = torch.full_like(self.seconds, seconds)
+        elif self.glimpses:
+            move = self.space.head.seconds(self.visited[:, -1].T, glimpse.pose.T)
+            self.seconds = self.seconds + move * self.active
+        self.visited = torch.cat([self.visited, glimpse.pose[:, None]], 1)
+        self.state = self.agent.observe(self.state, glimpse)
+
+    def scores(self) -> Tensor:
+        """[B, C] the policy's scores; -inf where a candidate is out of reach or out of time."""
+        pose = self.visited[:, -1]
+        ways, seconds_left = self.space.ways(pose), None
+        if self.budget.seconds is not None:
+            seconds_left = self.budget.seconds - self.seconds + 1e-4
+            ways = ways * (self.space.seconds(pose) <= seconds_left[:, None])
+        left = self.budget.most_glimpses - self.glimpses
+        outlook = Outlook(self.space, self.visited, ways, left, seconds_left, self.dice)
+        return self.policy(self.state, outlook).masked_fill(ways == 0, -torch.inf)
+
+    def run(
+        self,
+        look: Callable[[Tensor], Glimpse],
+        starts: Tensor,
+        choose: Callable[[Tensor], Tensor] = lambda scores: scores.argmax(1),
+    ) -> Iterator[Glimpse]:
+        """Look from `starts` [B, 2] until the budget is spent, yielding each observed glimpse."""
+        poses = starts
+        while True:
+            glimpse = look(poses)
+            self.observe(glimpse)
+            yield glimpse
+            if self.glimpses >= self.budget.most_glimpses:
+                return
+            scores = self.scores()
+            self.active = self.active & (scores > -torch.inf).any(1)
+            # Asking a GPU stalls it, so training, which has no use for the answer, does not.
+            if not self.agent.training and not self.active.any():
+                return
+            poses = torch.where(self.active[:, None], self.space.poses[choose(scores)], poses)

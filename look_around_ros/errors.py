@@ -1,0 +1,50 @@
+"""The error that users can mend, and how every entry point reports it."""
+
+import difflib
+import sys
+from collections.abc import Callable, Iterable
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+class InputError(Exception):
+    """A file, setting or installation is wrong. The message is one line that names the cause."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
+    """The error for a name that is not among `choices`, with the nearest one that is."""
+    choices = sorted(choices)
+    nearest = difflib.get_close_matches(str(name), choices, n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
+    return InputError(f"unknown {kind} {name!r}: {hint}")
+
+
+def describe(error: BaseException) -> str:
+    """One line for an error, with the remedy when a library is missing."""
+    if isinstance(error, ModuleNotFoundError):
+        module = (error.name or "").partition(".")[0]
+        if module == "rclpy" or module.endswith(("_msgs", "_srvs")):
+            return (
+                f"ROS 2 is not available (no module {module}): source your ROS 2 setup file or, "
+                "where none is installed, run `pip install '.[ros]'` in the checkout"
+            )
+        return (
+            f"{sys.executable} has no module {module}: in a virtual environment, run "
+            "`pip install -r requirements.txt` from the checkout, then rebuild a workspace with "
+            "`python -m colcon build` so that the nodes use that interpreter"
+        )
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return " ".join(str(error).split()) or type(error).__name__
+
+
+def run_reporting(program: str, main: Callable[[], int]) -> int:
+    """Run `main` and return its exit status. What a user can mend takes one line of stderr."""
+    try:
+        return main()
+    except (InputError, OSError, ModuleNotFoundError) as error:
+        print(f"{program}: error: {describe(error)}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED

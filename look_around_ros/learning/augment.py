@@ -1,0 +1,44 @@
+"""Turns each training panorama into another that could have been photographed."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from look_around_ros.dice import Dice
+from look_around_ros.geometry import sphere
+from look_around_ros.worlds.panorama import PanoramaWorld
+
+
+def augment(layers: Tensor, dice: Dice, strength: float) -> PanoramaWorld:
+    """A world from bytes [B, H, 2H, 4]: turned, mirrored, stretched and recoloured."""
+    if strength == 0:
+        return PanoramaWorld.from_bytes(layers)
+    warped = _warp(sphere.pad(layers.permute(0, 3, 1, 2)).contiguous() / 255, dice, strength)
+    return PanoramaWorld(_recolour(warped[:, :3], dice, strength), warped[:, 3:])
+
+
+def _warp(padded: Tensor, dice: Dice, strength: float) -> Tensor:
+    """Stretching space along its axes gives the panorama of a room with other proportions."""
+
+    def draw(spread: float) -> Tensor:
+        return dice.normal(1, 1) * spread * strength
+
+    pan, tilt = sphere.pixel_angles(padded.shape[-2] - 2, padded.device)
+    pan = pan * (dice.uniform(1, 1) - 0.5).sign() + dice.uniform(1, 1, high=math.tau)
+    x, y = pan.cos() * draw(0.2).exp(), pan.sin() * draw(0.2).exp()
+    slope = tilt.tan() * draw(0.15).exp() + draw(0.03) + draw(0.015) * x + draw(0.015) * y
+    azimuth, elevation = sphere.angles(x, y, slope)
+    azimuth = azimuth + dice.uniform(1, 1, high=math.tau)
+    return sphere.sample(padded, azimuth.expand_as(elevation), elevation)
+
+
+def _recolour(pixels: Tensor, dice: Dice, strength: float) -> Tensor:
+    def draw(channels: int, spread: float) -> Tensor:
+        return dice.normal(channels, 1, 1) * spread * strength
+
+    grey = pixels.mean(1, keepdim=True)
+    colour = pixels - grey
+    colour = colour * draw(1, 0.25).exp() + (colour.roll(1, 1) - colour.roll(-1, 1)) * draw(1, 0.12)
+    exposed = (grey + colour) * (draw(1, 0.13) + draw(3, 0.04)).exp()
+    return torch.pow(exposed.clamp(1e-4, 1), draw(1, 0.2).exp())

@@ -1,0 +1,145 @@
+"""One update of an agent, and all the state that the next one depends on."""
+
+import copy
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from look_around_ros.agents.base import Agent
+from look_around_ros.dice import Dice
+from look_around_ros.errors import unknown
+from look_around_ros.learning.augment import augment
+from look_around_ros.learning.lesson import TrialLesson
+from look_around_ros.learning.tasks import Task
+from look_around_ros.learning.team import Team
+from look_around_ros.settings.recipe import Recipe
+from look_around_ros.worlds.sets import SceneSet
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    """Its best weights are kept as `name`.safetensors."""
+    task: Task
+    steps: int
+    frozen: tuple[str, ...]
+
+
+class Learner:
+    """Update `step` of a stage depends on the seed, the step and `tensors()` alone."""
+
+    def __init__(
+        self, agent: Agent[Any], recipe: Recipe, stage: Stage, draw: "Sampler", team: Team
+    ) -> None:
+        self.agent, self.recipe, self.stage, self.draw, self.team = agent, recipe, stage, draw, team
+        self.averaged = copy.deepcopy(agent).requires_grad_(False).eval()
+        """The moving average of the weights, which is what is validated and kept."""
+        agent.requires_grad_(True).train()
+        modules = dict(agent.named_modules())
+        for name in stage.frozen:
+            if name not in modules:
+                raise unknown("module to freeze", name, dict(agent.named_children()))
+            modules[name].requires_grad_(False).eval()
+        for module in agent.modules():
+            if recipe.freeze_batch_norm and isinstance(module, nn.modules.batchnorm._BatchNorm):
+                module.eval()
+        self._trained = [weight for weight in agent.parameters() if weight.requires_grad]
+        groups = [
+            {
+                "params": [w for w in self._trained if w.ndim > 1],
+                "weight_decay": recipe.weight_decay,
+            },
+            {"params": [w for w in self._trained if w.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        self._own, self._average = (list(a.state_dict().values()) for a in (agent, self.averaged))
+        stored = {tensor.data_ptr() for tensor in self._own}
+        self._statistics = [
+            b for b in agent.buffers() if b.is_floating_point() and b.data_ptr() in stored
+        ]
+        self._space = stage.task.space(agent, team.device)
+        self._starts = stage.task.starts().to(team.device)
+        self._mixed = recipe.precision == "auto" and _has_bfloat16(team.device)
+
+    def update(self, step: int) -> dict[str, Tensor]:
+        """Returns the terms of the loss, without waiting for a GPU."""
+        recipe, team, task = self.recipe, self.team, self.stage.task
+        seed = (recipe.seed, self.stage.name, step)
+        dice = Dice(seed, team.share(recipe.batch), team.device, team.rank, team.size)
+        torch.manual_seed(dice.shared.getrandbits(31) + team.rank)
+        trial = task.Trial(augment(self.draw(dice), dice, recipe.augment), self._space)
+        lesson = TrialLesson(self.agent, recipe.policy, trial, self._starts, task.budget, dice)
+        with torch.autocast(team.device.type, torch.bfloat16, enabled=self._mixed):
+            terms = self.agent.loss(lesson)
+
+        self._optimiser.zero_grad()
+        torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
+        gradients = [weight.grad for weight in self._trained if weight.grad is not None]
+        team.average(gradients + self._statistics)
+        nn.utils.clip_grad_norm_(self._trained, recipe.gradient_norm)
+        for group in self._optimiser.param_groups:
+            group["lr"] = self._learning_rate(step)
+        self._optimiser.step()
+        self._follow(min(recipe.averaging, step / (step + 10)))
+        return {name: term.detach() for name, term in terms.items()}
+
+    def tensors(self) -> dict[str, Tensor]:
+        tensors = {f"agent/{k}": v for k, v in self.agent.state_dict().items()}
+        tensors |= {f"averaged/{k}": v for k, v in self.averaged.state_dict().items()}
+        for index, moments in self._optimiser.state_dict()["state"].items():
+            tensors |= {f"{index}/{k}": v for k, v in moments.items()}
+        return tensors
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        parts: dict[str, dict[str, Tensor]] = {}
+        for key, value in tensors.items():
+            owner, _, name = key.partition("/")
+            parts.setdefault(owner, {})[name] = value
+        self.agent.load_state_dict(parts.pop("agent"))
+        self.averaged.load_state_dict(parts.pop("averaged"))
+        moments = {int(index): part for index, part in parts.items()}
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+
+    def _learning_rate(self, step: int) -> float:
+        if self.recipe.schedule == "constant":
+            return self.recipe.learning_rate
+        warming = min(1.0, (step + 1) / (0.03 * self.stage.steps + 1))
+        cooling = (1 + math.cos(math.pi * step / self.stage.steps)) / 2
+        return self.recipe.learning_rate * warming * cooling
+
+    def _follow(self, decay: float) -> None:
+        pairs = [
+            (a, o) for a, o in zip(self._average, self._own, strict=True) if a.is_floating_point()
+        ]
+        torch._foreach_lerp_([a for a, _ in pairs], [o for _, o in pairs], 1 - decay)
+
+
+Sampler = Callable[[Dice], Tensor]
+
+
+def sampler(scenes: SceneSet, balance: float, device: torch.device) -> Sampler:
+    """Draws batches of scenes as bytes, so that large places do not crowd out small ones."""
+    sizes = Counter(entry.place for entry in scenes.entries)
+    weights = torch.tensor([sizes[entry.place] ** -balance for entry in scenes.entries])
+    ends = (weights.double().cumsum(0) / weights.sum())[:-1].float().to(device)
+
+    def rows(dice: Dice) -> Tensor:
+        return torch.searchsorted(ends, dice.uniform())
+
+    size = len(scenes) * scenes.read([0]).nbytes
+    if device.type == "cuda" and size < torch.cuda.mem_get_info(device)[0] / 4:
+        chunks = torch.arange(len(scenes)).split(256)
+        resident = torch.cat([scenes.load(chunk.tolist(), device) for chunk in chunks])
+        return lambda dice: resident[rows(dice)]
+    return lambda dice: scenes.load(rows(dice).tolist(), device)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()

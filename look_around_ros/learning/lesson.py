@@ -1,0 +1,53 @@
+"""What a loss is given for one update."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from look_around_ros.agents.base import Agent, Rollout
+from look_around_ros.dice import Dice
+from look_around_ros.episode import Episodes
+from look_around_ros.geometry.lens import Lens
+from look_around_ros.learning.peeking import policy_in_trial
+from look_around_ros.learning.tasks import Trial
+from look_around_ros.settings.budget import Budget
+
+
+@dataclass
+class TrialLesson:
+    """The `Lesson` of `look_around_ros.agents.base`, on a task's trial."""
+
+    agent: Agent[Any]
+    policy: str
+    trial: Trial
+    starts: Tensor
+    budget: Budget
+    dice: Dice
+
+    def views(self, poses: Tensor, lens: Lens, size: tuple[int, int]) -> Tensor:
+        return self.trial.world.views(poses, lens, size)
+
+    def truth(self) -> tuple[Tensor, Tensor]:
+        return self.trial.truth
+
+    def rollout(self, repeats: int = 1) -> Rollout[Any]:
+        starts = self.starts[self.dice.integers(len(self.starts))].repeat_interleave(repeats, 0)
+        dice = self.dice.repeated(repeats)
+        policy = policy_in_trial(self.policy, self.agent, self.trial)
+        episodes = Episodes(self.agent, policy, self.trial.space, self.budget, dice)
+        chosen, entropies = [starts[:, :0]], [starts[:, :0]]
+
+        def choose(scores: Tensor) -> Tensor:
+            if self.policy != "learned":
+                return scores.argmax(1)
+            log_chances = scores.float().clamp(min=-1e4).log_softmax(1)
+            choice = (log_chances + dice.gumbel(scores.shape[1])).argmax(1)
+            chosen.append(log_chances.gather(1, choice[:, None]))
+            entropies.append(-(log_chances.exp() * log_chances).sum(1, keepdim=True))
+            return choice
+
+        self.trial.restart()
+        states = [episodes.state for _ in episodes.run(self.trial.look, starts, choose)]
+        return Rollout(states, torch.cat(chosen, 1), torch.cat(entropies, 1))

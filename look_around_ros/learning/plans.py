@@ -1,0 +1,97 @@
+"""Optimises the baselines that need it: the best fixed pattern and the best large action."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from look_around_ros.agents.base import Agent, Outlook
+from look_around_ros.agents.policies import follow
+from look_around_ros.geometry.spaces import Space, ViewgridSpace
+from look_around_ros.geometry.viewgrid import Viewgrid
+from look_around_ros.learning.evaluation import evaluate, play, rows_at_once, trials
+from look_around_ros.learning.tasks import Task, Trial
+from look_around_ros.worlds.sets import SceneSet
+
+_PASSES = 3
+_SCENES_A_TRIAL = 16
+
+
+def fit_large_action(agent: Agent[Any], task: Task, validation: SceneSet) -> None:
+    """Store in `agent.plans` the move on the neighbourhood's rim that does best on `validation`."""
+    space = task.space(agent, agent.device)
+    grid = space.grid if isinstance(space, ViewgridSpace) else Viewgrid()
+    row, column = map(math.degrees, grid.spacing)
+    rim = [(d, r) for d, r in grid.moves if abs(d) == grid.reach[0] or abs(r) == grid.reach[1]]
+    key = f"{space.name}/large-action"
+
+    def error(move: list[float]) -> float:
+        agent.plans[key] = move
+        starts = task.validation_starts()
+        outcome = evaluate(agent, "large-action", task, validation, starts, every_glimpse=False)
+        return outcome.errors.mean().item()
+
+    agent.plans[key] = min(([-right * column, -down * row] for down, right in rim), key=error)
+
+
+@torch.no_grad()
+def fit_fixed(agent: Agent[Any], task: Task, training: SceneSet, scenes: int) -> None:
+    """Store in `agent.plans` the best fixed route found for each starting elevation.
+
+    The search begins at the best of the agent's own routes and moves one pose at a time, judged
+    by the true error of the agent's predictor on `scenes` training scenes, one a place in turn.
+    """
+    sample = training.across_places(scenes)
+    batches = list(trials(agent, task, sample, _SCENES_A_TRIAL))
+    space, generator = batches[0].space, torch.Generator().manual_seed(0)
+    starts = task.starts()
+    routes = []
+    for start in starts[starts[:, 0] == starts[0, 0]]:
+        own = evaluate(agent, "learned", task, training.across_places(24), start[None])
+        route = _best(own.poses[:, 0].to(space.device), agent, task, batches)
+        rounds = [step for _ in range(_PASSES) for step in range(1, len(route))]
+        for step in tqdm(rounds, desc="best fixed pattern", leave=False, disable=None):
+            options = _alternatives(route[step], space, generator)
+            proposals = route.repeat(1 + len(options), 1, 1)
+            proposals[1:, step] = options
+            route = _best(proposals, agent, task, batches)
+        routes.append(route)
+    steps = torch.arange(max(map(len, routes)))
+    padded = torch.stack([route[steps.clamp(max=len(route) - 1)] for route in routes])
+    agent.plans[f"{space.name}/fixed"] = padded.double().rad2deg().round(decimals=3).tolist()
+
+
+def _alternatives(pose: Tensor, space: Space, generator: torch.Generator) -> Tensor:
+    """The candidates round `pose`, and as many from anywhere."""
+    order = space.separation(pose).argsort()
+    far = order[21:][torch.randperm(len(order[21:]), generator=generator)[:20]]
+    return space.poses[torch.cat([order[1:21], far])]
+
+
+def _best(routes: Tensor, agent: Agent[Any], task: Task, batches: list[Trial]) -> Tensor:
+    """The best of `routes` [K, T, 2]. The worse half drops out each time the scenes double.
+
+    The first route always runs to the end, so the search never takes a step back.
+    """
+    totals = routes.new_zeros(len(routes))
+    alive = torch.arange(len(routes), device=routes.device)
+    together = max(1, rows_at_once(routes.device) // _SCENES_A_TRIAL)
+    for count, trial in enumerate(batches, 1):
+        for some in alive.split(together):
+            totals[some] += _total_errors(routes[some], agent, task, trial)
+        if count & (count - 1) == 0:
+            others = alive[1:][totals[alive[1:]].argsort()]
+            alive = torch.cat([alive[:1], others[: max(3, len(others) // 2)]])
+    return routes[alive[totals[alive].argmin()]]
+
+
+def _total_errors(routes: Tensor, agent: Agent[Any], task: Task, trial: Trial) -> Tensor:
+    rows = routes.repeat(trial.scenes, 1, 1)
+
+    def policy(state: Any, outlook: Outlook) -> Tensor:
+        return follow(rows, outlook)
+
+    *_, episodes = play(agent, policy, task, trial, routes[:, 0].expand(trial.scenes, -1, -1))
+    return trial.error(agent.decode(episodes.state)).view(trial.scenes, -1).sum(0)

@@ -1,0 +1,1 @@
+"""Thin rclpy shells. Nothing outside this package imports ROS."""

@@ -1,0 +1,1 @@
+"""Driving a head and capturing frames, as plain state machines without ROS or torch."""

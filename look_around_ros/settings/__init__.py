@@ -1,0 +1,1 @@
+"""Validated settings. The launch file imports these, so they need only PyYAML."""

@@ -1,0 +1,15 @@
+"""Which agent looks, under which policy, on which device."""
+
+from dataclasses import dataclass
+
+from look_around_ros.settings.fields import Settings, setting
+
+PEEKING_POLICIES = ("peek-saliency", "peek-error")
+POLICIES = ("learned", "one-view", "random", "large-action", "sweep", "fixed", *PEEKING_POLICIES)
+
+
+@dataclass(frozen=True)
+class AgentChoice(Settings):
+    agent: str = setting("sphere", "a shipped agent's name, a checkpoint's path or module:Class")
+    policy: str = setting("learned", "what chooses the moves", choices=POLICIES)
+    device: str = setting("auto", "cpu, cuda or cuda:N; auto takes a GPU if there is one")

@@ -1,0 +1,1 @@
+"""Scenes that give glimpses, and the files that they come from."""

@@ -1,0 +1,54 @@
+"""Reading panoramas from image files."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from look_around_ros.errors import InputError, describe
+from look_around_ros.files import named_file, shipped
+
+SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp")
+MOST_PIXELS = 32768 * 16384
+Image.MAX_IMAGE_PIXELS = MOST_PIXELS
+
+
+def scene_file(name: str | Path) -> Path:
+    """A shipped sample by name, or the user's own file."""
+    return named_file("scene", name, shipped("sim", "scenes"), ".jpg")
+
+
+def read_panorama(path: Path, most_height: int) -> NDArray[np.uint8]:
+    """RGB and coverage [H, 2H, 4], area-reduced to `most_height` if it is larger.
+
+    Coverage is the file's alpha: 0 where the scene is unknown, 255 where it is known.
+    """
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", Image.DecompressionBombWarning)
+            with Image.open(path) as file:
+                file.draft("RGB", (4 * most_height, 2 * most_height))
+                image = _eight_bits(path, ImageOps.exif_transpose(file))
+    except (Image.DecompressionBombWarning, Image.DecompressionBombError) as error:
+        raise InputError(f"{path} has more than {MOST_PIXELS:,} pixels") from error
+    except Image.UnidentifiedImageError as error:
+        raise InputError(f"{path} is not a JPEG, PNG, WebP, TIFF or BMP image") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {describe(error)}") from error
+    if abs(image.width / image.height - 2) > 0.02 or image.height < 8:
+        raise InputError(
+            f"{path} is {image.width}x{image.height}, not an equirectangular panorama of the "
+            "whole sphere, which is twice as wide as high and at least 16x8"
+        )
+    height = min(image.height, most_height)
+    return np.array(image.resize((2 * height, height), Image.Resampling.BOX).convert("RGBA"))
+
+
+def _eight_bits(path: Path, image: Image.Image) -> Image.Image:
+    if image.mode == "F":
+        raise InputError(f"{path} holds floating-point pixels: tone-map it to 8 or 16 bits first")
+    if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey at 255.
+        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+    return image.convert("RGBA" if image.has_transparency_data else "RGB")

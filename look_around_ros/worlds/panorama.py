@@ -1,0 +1,48 @@
+"""A batch of panoramas through which a camera looks."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.projection import Glimpse, ViewCutter
+from look_around_ros.geometry.spaces import CPU
+from look_around_ros.geometry.sphere import resize
+from look_around_ros.geometry.viewgrid import Viewgrid
+from look_around_ros.worlds.images import read_panorama
+
+MOST_HEIGHT = 2048
+
+
+class PanoramaWorld:
+    def __init__(self, pixels: Tensor, coverage: Tensor) -> None:
+        self.pixels = pixels
+        """[B, 3, H, 2H] in [0, 1]."""
+        self.coverage = coverage
+        """[B, 1, H, 2H], 0 where the scene is unknown. Such parts count in no loss or score."""
+        self.views = ViewCutter(pixels)
+
+    @classmethod
+    def from_bytes(cls, layers: Tensor) -> "PanoramaWorld":
+        """From [B, H, 2H, 4] bytes of colour and coverage."""
+        floats = layers.permute(0, 3, 1, 2) / 255
+        return cls(floats[:, :3], floats[:, 3:])
+
+    @classmethod
+    def read(cls, path: Path, device: torch.device = CPU) -> "PanoramaWorld":
+        return cls.from_bytes(torch.from_numpy(read_panorama(path, MOST_HEIGHT))[None].to(device))
+
+    @property
+    def height(self) -> int:
+        return self.pixels.shape[-2]
+
+    def glimpse(self, poses: Tensor, lens: Lens, size: tuple[int, int] | None = None) -> Glimpse:
+        """What a camera sees at `poses` [B, 2]; by default as finely as the panoramas allow."""
+        size = size or lens.size_matching(self.height)
+        return Glimpse(self.views(poses[:, None], lens, size)[:, 0], poses, lens)
+
+    def viewgrid(self, grid: Viewgrid) -> tuple[Tensor, Tensor]:
+        """Every view [B, cells, 3, size, size] and, with one channel, its coverage."""
+        shape = grid.poses(self.pixels.device)[None], grid.lens, (grid.size, grid.size)
+        return self.views(*shape), ViewCutter(resize(self.coverage, 64))(*shape)
