@@ -12,6 +12,10 @@ class InputError(Exception):
     """A file, setting or installation is wrong. The message is one line that names the cause."""
 
 
+class Fault(Exception):
+    """Something went wrong on the rig, and the episode cannot go on. The message says what."""
+
+
 def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, with the nearest one that is."""
     choices = sorted(choices)

@@ -79,7 +79,8 @@ class Lesson(Protocol):
         """The task's target (panoramas or viewgrids) and, with one channel, where it is known."""
 
     def rollout(self, repeats: int = 1) -> Rollout[Any]:
-        """Episodes under the recipe's policy. A scene's `repeats` rows share their start."""
+        """Episodes under the recipe's policy: one a scene or, if it is the agent's own, `repeats`
+        in a row from one start."""
 
 
 class Agent(nn.Module, ABC, Generic[State]):

@@ -14,6 +14,8 @@ from torch import Tensor
 from look_around_ros.agents.base import Agent
 from look_around_ros.errors import InputError, describe, unknown
 from look_around_ros.files import PACKAGE, check_format, named_file, write_whole
+from look_around_ros.settings.budget import Budget
+from look_around_ros.settings.choices import AgentChoice, refuse_peeking
 
 FORMAT = 1
 WEIGHTS = PACKAGE / "agents" / "weights"
@@ -68,6 +70,15 @@ def load_agent(name: str | Path, device: torch.device | str = "cpu") -> Agent[An
             else new_agent(cls, {})
         )
     return agent.to(device).eval()
+
+
+def load_chosen(choice: AgentChoice, budget: Budget) -> Agent[Any]:
+    """The chosen agent on the chosen device, if it can serve the policy and the budget."""
+    refuse_peeking(choice.policy)
+    agent = load_agent(choice.agent, pick_device(choice.device))
+    if budget.target_error is not None and type(agent).expected_error is Agent.expected_error:
+        raise InputError(f"agent {choice.agent} cannot estimate its error, as target_error needs")
+    return agent
 
 
 def save_agent(agent: Agent[Any], path: Path, training: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ from torch import Tensor
 from look_around_ros.agents.base import Agent, Outlook
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.geometry.spaces import LATTICE, Space, ViewgridSpace
-from look_around_ros.settings.choices import PEEKING_POLICIES, POLICIES
+from look_around_ros.settings.choices import POLICIES, refuse_peeking
 
 Policy = Callable[[Any, Outlook], Tensor]
 """From an agent's state and the outlook to scores [B, C]."""
@@ -94,7 +94,7 @@ def _sweep_stops(space: Space) -> Tensor:
     stops = [
         (pan, tilt)
         for row, tilt in enumerate(dict.fromkeys(map(space.head.tilt.clamp, tilts)))
-        for pan in (pans[::-1] if row % 2 else pans)
+        for pan in (pans[::-1] if row % 2 and not space.head.pan.continuous else pans)
     ]
     return torch.tensor(stops, device=space.device)
 
@@ -103,8 +103,7 @@ def make_policy(name: str, agent: Agent[Any], space: Space) -> Policy:
     """The policy called `name`, for `agent` in `space`. It cannot be one that peeks."""
     if name not in POLICIES:
         raise unknown("policy", name, POLICIES)
-    if name in PEEKING_POLICIES:
-        raise InputError(f"policy {name} peeks at the scene, so only train and evaluate run it")
+    refuse_peeking(name)
     plan = agent.plans.get(f"{space.name}/{name}")
     if name == "large-action":
         return LargeAction(tuple(plan or (90.0, 0.0)))

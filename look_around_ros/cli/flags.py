@@ -2,10 +2,13 @@
 
 import argparse
 import dataclasses
+import re
 import typing
 from typing import Any
 
 from look_around_ros.settings.fields import Settings
+from look_around_ros.settings.graph import FIELDS, GROUPS, Graph
+from look_around_ros.settings.rig import Rig
 
 
 def add_flags(
@@ -36,3 +39,30 @@ def add_flags(
                 items = typing.get_args(kind)
                 options["nargs"] = "*" if ... in items else len(items)
             group.add_argument(f"--{field.name.replace('_', '-')}", **options)
+
+
+def add_graph_flags(parser: argparse.ArgumentParser, omit: tuple[str, ...] = ()) -> None:
+    """The settings of the ROS graph, under the same names as its launch arguments."""
+    titles = ("graph", "agent", "when to stop", "changes to the rig's file", "simulation")
+    for title, group in zip(titles, GROUPS, strict=True):
+        add_flags(parser, title, group, omit=omit, defaults=group is not Rig)
+    ros = parser.add_argument_group("ROS")
+    ros.add_argument(
+        "--namespace", default="", type=_namespace, help="for the nodes and relative topics"
+    )
+    ros.add_argument("--use-sim-time", action="store_true", help="follow /clock, as from Gazebo")
+
+
+def graph_from(args: argparse.Namespace, **defaults: Any) -> Graph:
+    given = {key: value for key, value in vars(args).items() if key in FIELDS and value is not None}
+    return Graph.build(defaults | given)
+
+
+def ros_arguments(args: argparse.Namespace) -> list[str]:
+    return ["-p", "use_sim_time:=true"] * bool(args.use_sim_time)
+
+
+def _namespace(text: str) -> str:
+    if not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a ROS namespace")
+    return text

@@ -105,7 +105,7 @@ def read_frames(
     frame, the colour of its edge continues.
     """
     frames = glimpse.image
-    if glimpse.lens.panorama_height((frames.shape[-2], frames.shape[-1])) > 1.5 * height:
+    if glimpse.lens.panorama_height((frames.shape[-2], frames.shape[-1])) > 1.75 * height:
         # Bilinear reading then adds the blur that makes up one panorama pixel.
         size = glimpse.lens.size_matching(1.5 * height)
         frames = F.interpolate(frames, size, mode="bilinear", antialias=True)

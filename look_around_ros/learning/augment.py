@@ -10,21 +10,23 @@ from look_around_ros.geometry import sphere
 from look_around_ros.worlds.panorama import PanoramaWorld
 
 
-def augment(layers: Tensor, dice: Dice, strength: float) -> PanoramaWorld:
+def augment(layers: Tensor, dice: Dice, strength: float, height: int) -> PanoramaWorld:
     """A world from bytes [B, H, 2H, 4]: turned, mirrored, stretched and recoloured."""
     if strength == 0:
         return PanoramaWorld.from_bytes(layers)
-    warped = _warp(sphere.pad(layers.permute(0, 3, 1, 2)).contiguous() / 255, dice, strength)
+    warped = _warp(
+        sphere.pad(layers.permute(0, 3, 1, 2)).contiguous() / 255, dice, strength, height
+    )
     return PanoramaWorld(_recolour(warped[:, :3], dice, strength), warped[:, 3:])
 
 
-def _warp(padded: Tensor, dice: Dice, strength: float) -> Tensor:
+def _warp(padded: Tensor, dice: Dice, strength: float, height: int) -> Tensor:
     """Stretching space along its axes gives the panorama of a room with other proportions."""
 
     def draw(spread: float) -> Tensor:
         return dice.normal(1, 1) * spread * strength
 
-    pan, tilt = sphere.pixel_angles(padded.shape[-2] - 2, padded.device)
+    pan, tilt = sphere.pixel_angles(height, padded.device)
     pan = pan * (dice.uniform(1, 1) - 0.5).sign() + dice.uniform(1, 1, high=math.tau)
     x, y = pan.cos() * draw(0.2).exp(), pan.sin() * draw(0.2).exp()
     slope = tilt.tan() * draw(0.15).exp() + draw(0.03) + draw(0.015) * x + draw(0.015) * y

@@ -72,7 +72,9 @@ class Learner:
         seed = (recipe.seed, self.stage.name, step)
         dice = Dice(seed, team.share(recipe.batch), team.device, team.rank, team.size)
         torch.manual_seed(dice.shared.getrandbits(31) + team.rank)
-        trial = task.Trial(augment(self.draw(dice), dice, recipe.augment), self._space)
+        trial = task.Trial(
+            augment(self.draw(dice), dice, recipe.augment, recipe.height), self._space
+        )
         lesson = TrialLesson(self.agent, recipe.policy, trial, self._starts, task.budget, dice)
         with torch.autocast(team.device.type, torch.bfloat16, enabled=self._mixed):
             terms = self.agent.loss(lesson)

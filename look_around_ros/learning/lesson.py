@@ -33,6 +33,7 @@ class TrialLesson:
         return self.trial.truth
 
     def rollout(self, repeats: int = 1) -> Rollout[Any]:
+        repeats = repeats if self.policy == "learned" else 1
         starts = self.starts[self.dice.integers(len(self.starts))].repeat_interleave(repeats, 0)
         dice = self.dice.repeated(repeats)
         policy = policy_in_trial(self.policy, self.agent, self.trial)

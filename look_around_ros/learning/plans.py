@@ -15,8 +15,8 @@ from look_around_ros.learning.evaluation import evaluate, play, rows_at_once, tr
 from look_around_ros.learning.tasks import Task, Trial
 from look_around_ros.worlds.sets import SceneSet
 
-_PASSES = 3
-_SCENES_A_TRIAL = 16
+_PASSES = 4
+_TRIALS = 8
 
 
 def fit_large_action(agent: Agent[Any], task: Task, validation: SceneSet) -> None:
@@ -44,7 +44,7 @@ def fit_fixed(agent: Agent[Any], task: Task, training: SceneSet, scenes: int) ->
     by the true error of the agent's predictor on `scenes` training scenes, one a place in turn.
     """
     sample = training.across_places(scenes)
-    batches = list(trials(agent, task, sample, _SCENES_A_TRIAL))
+    batches = list(trials(agent, task, sample, math.ceil(len(sample) / _TRIALS)))
     space, generator = batches[0].space, torch.Generator().manual_seed(0)
     starts = task.starts()
     routes = []
@@ -77,7 +77,7 @@ def _best(routes: Tensor, agent: Agent[Any], task: Task, batches: list[Trial]) -
     """
     totals = routes.new_zeros(len(routes))
     alive = torch.arange(len(routes), device=routes.device)
-    together = max(1, rows_at_once(routes.device) // _SCENES_A_TRIAL)
+    together = max(1, rows_at_once(routes.device) // batches[0].scenes)
     for count, trial in enumerate(batches, 1):
         for some in alive.split(together):
             totals[some] += _total_errors(routes[some], agent, task, trial)

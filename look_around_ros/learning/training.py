@@ -39,6 +39,12 @@ class Progress:
     finished: bool = False
 
 
+def identity(recipe: Recipe, scenes: SceneSet) -> dict[str, Any]:
+    """What makes a run the same run, as JSON holds it."""
+    fitted = [scenes.split(split).fingerprint() for split in ("train", "val")]
+    return dict(json.loads(json.dumps({"recipe": dataclasses.asdict(recipe), "scenes": fitted})))
+
+
 class Training:
     def __init__(
         self, agent: Agent[Any], recipe: Recipe, scenes: SceneSet, out: Path, team: Team
@@ -60,8 +66,7 @@ class Training:
         self.stages = [stage for stage in stages if stage.steps] or stages[1:]
         self.stages[-1] = dataclasses.replace(self.stages[-1], name="best")
         self.progress = Progress()
-        description = {"recipe": dataclasses.asdict(recipe), "scenes": scenes.fingerprint()}
-        self._identity = json.loads(json.dumps(description))
+        self._identity = identity(recipe, scenes)
 
     def run(self, minutes: float | None = None) -> Progress:
         """Train until the recipe ends, or until `minutes` have passed."""

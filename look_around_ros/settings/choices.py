@@ -2,10 +2,16 @@
 
 from dataclasses import dataclass
 
+from look_around_ros.errors import InputError
 from look_around_ros.settings.fields import Settings, setting
 
 PEEKING_POLICIES = ("peek-saliency", "peek-error")
 POLICIES = ("learned", "one-view", "random", "large-action", "sweep", "fixed", *PEEKING_POLICIES)
+
+
+def refuse_peeking(policy: str) -> None:
+    if policy in PEEKING_POLICIES:
+        raise InputError(f"policy {policy} peeks at the scene, so only train and evaluate run it")
 
 
 @dataclass(frozen=True)

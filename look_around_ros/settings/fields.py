@@ -40,11 +40,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if value is not None or field.default is not None:
-                value = _convert(field.name, value, self.kinds()[field.name])
-                _check(field, value)
-                object.__setattr__(self, field.name, value)
+            value = self._checked(field.name, getattr(self, field.name))
+            object.__setattr__(self, field.name, value)
 
     @classmethod
     @functools.cache
@@ -58,10 +55,7 @@ class Settings:
     @classmethod
     def build(cls: type[S], values: Mapping[str, Any]) -> S:
         """From a mapping in which every key must be a setting."""
-        for key in values:
-            if key not in cls.kinds():
-                raise unknown("setting", key, cls.kinds())
-        return cls(**values)
+        return cls(**{key: cls._checked(key, value) for key, value in values.items()})
 
     @classmethod
     def own(cls, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -75,10 +69,21 @@ class Settings:
             values = yaml.load(path.read_bytes(), _Loader)
             if not isinstance(values, dict):
                 raise InputError("expected lines of `setting: value`")
-            stored = cls.build(values)
+            for key, value in values.items():
+                cls._checked(key, value)
         except (yaml.YAMLError, InputError) as error:
             raise InputError(f"{path}: {' '.join(str(error).split())}") from error
-        return dataclasses.replace(stored, **overrides)
+        return cls(**values | dict(overrides))
+
+    @classmethod
+    def _checked(cls, name: str, value: Any) -> Any:
+        fields = {field.name: field for field in dataclasses.fields(cls)}
+        if name not in fields:
+            raise unknown("setting", name, fields)
+        if value is not None or fields[name].default is not None:
+            value = _convert(name, value, cls.kinds()[name])
+            _check(fields[name], value)
+        return value
 
 
 class _Loader(yaml.SafeLoader):

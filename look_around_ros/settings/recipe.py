@@ -33,6 +33,7 @@ class Recipe(Settings):
         0.995, "decay of the moving average of weights that is kept; 0 for none", within=(0, 0.9999)
     )
     augment: float = setting(1.0, "strength of the augmentation; 0 for none", within=(0, 3))
+    height: int = setting(256, "rows of an augmented panorama", within=(32, 256))
     balance: float = setting(
         0.5, "a scene is drawn in proportion to its place's size to the minus this", within=(0, 1)
     )

@@ -17,7 +17,7 @@ from look_around_ros.geometry.viewgrid import Viewgrid
 from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.motion import Head
 
-_MEAN_PIXEL = 0.45
+_MEAN_PIXEL, _SPREAD = 0.45, 0.25
 _NARROWEST = 2 / 3
 """The share of a view's angle that a real lens must span. Its edge is continued over the rest."""
 _TRAINED_STEPS = 5
@@ -97,7 +97,7 @@ class LookAroundAgent(Agent[LookAroundState]):
         cells = cell[:, None] if state is None else torch.cat([state.cells, cell[:, None]], 1)
         proprioception = self._proprioception(cell, cell if state is None else state.cells[:, -1])
         view = self._view(glimpse, cell, origin)
-        fused = self.fuse(self.sense((view - _MEAN_PIXEL) * 4, proprioception))
+        fused = self.fuse(self.sense((view - _MEAN_PIXEL) / _SPREAD, proprioception))
         code, memory = self.aggregate(fused, state and (state.code, state.memory))
         return LookAroundState(code, memory, origin, cells, proprioception)
 
@@ -120,21 +120,23 @@ class LookAroundAgent(Agent[LookAroundState]):
         return scores.masked_fill(outlook.revisits(), -torch.inf)
 
     def decode(self, state: LookAroundState) -> Prediction:
-        views = self._decode(state.code).clamp(0, 1)
+        views = (self._maps(state.code) * _SPREAD + _MEAN_PIXEL).clamp(0, 1)
         return ViewgridPrediction(views, grid=self.grid, origin=state.origin)
 
     def loss(self, lesson: Lesson) -> dict[str, Tensor]:
         """The error after every step (Eq. 2), and REINFORCE on the final one."""
-        repeats = self.config.rollouts
-        rollout = lesson.rollout(repeats)
+        rollout = lesson.rollout(self.config.rollouts)
         last = rollout.states[-1]
+        repeats = len(last.code) // lesson.dice.rows
         first_column = (-last.origin[::repeats] / self.grid.spacing[1]).round().long()
         truth, known = (self.grid.rolled(views, first_column) for views in lesson.truth())
 
         codes = torch.stack([state.code for state in rollout.states], 1)
-        views = self._decode(codes.flatten(0, 1)).unflatten(0, (len(truth), -1))
-        errors = ((views - truth[:, None]).square() * known[:, None]).mean((-3, -2, -1))
-        errors = 50 * errors.view(*codes.shape[:2], -1)
+        maps = self._maps(codes.flatten(0, 1)).contiguous().unflatten(0, (len(truth), -1))
+        wanted = (truth[:, None] - _MEAN_PIXEL) / _SPREAD
+        squared = F.mse_loss(maps, wanted.expand_as(maps), reduction="none")
+        errors = (squared.mean(-3) * known[:, None, :, 0]).mean((-2, -1))
+        errors = 50 * _SPREAD**2 * errors.view(*codes.shape[:2], -1)
         # Seen views are pasted, so their error is zero from then on.
         errors = errors * (F.one_hot(last.cells, self.grid.cells).cumsum(1) == 0)
         terms = {"reconstruction": errors.mean()}
@@ -147,9 +149,9 @@ class LookAroundAgent(Agent[LookAroundState]):
             self.mean_reward.lerp_(rewards.mean(), 0.1)
         return terms
 
-    def _decode(self, code: Tensor) -> Tensor:
-        maps: Tensor = self.decoder(code)
-        return maps.unflatten(1, (self.grid.cells, 3)).float() * 0.25 + _MEAN_PIXEL
+    def _maps(self, code: Tensor) -> Tensor:
+        """[B, cells, C, 32, 32] in the network's own units."""
+        return self.decoder(code).unflatten(1, (self.grid.cells, -1))  # type: ignore[no-any-return]
 
     def _view(self, glimpse: Glimpse, cell: Tensor, origin: Tensor) -> Tensor:
         """The grid's own view of `cell`, from a frame of any lens at about that pose."""

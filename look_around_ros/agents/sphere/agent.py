@@ -62,7 +62,7 @@ class SphereAgent(Agent[SphereState]):
         if self._planner is None or self._planner.space != outlook.space:
             with torch.no_grad():
                 self._planner = Planner(self.forecast, outlook.space)
-        return self._planner.scores(self._unseen_error(state), 1 - state.seen, outlook)
+        return self._planner.scores(self._unseen_error(state), outlook)
 
     def decode(self, state: SphereState) -> Prediction:
         fill, parts = self._output(state)

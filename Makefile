@@ -1,0 +1,42 @@
+# `make demo` and `make test` set up .venv: on top of your ROS 2 if one is sourced, else with wheels.
+PYTHON ?= python3
+VENV := .venv
+ROS := $(shell $(PYTHON) -c 'import os, rclpy; print(os.environ["ROS_DISTRO"])' 2>/dev/null)
+READY := $(VENV)/.ready-$(or $(ROS),wheels)
+
+# Traffic stays on this machine, in a domain of its own. Humble knows only the second variable.
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+ifeq ($(ROS),humble)
+export ROS_LOCALHOST_ONLY := 1
+endif
+DEMO_DOMAIN ?= 87
+
+.PHONY: demo test lint setup
+demo: $(READY)
+	ROS_DOMAIN_ID=$(DEMO_DOMAIN) $(VENV)/bin/look-around run --once --out out
+
+test: $(READY)
+	$(VENV)/bin/pytest
+
+lint: $(READY)
+	$(VENV)/bin/pip install --quiet --editable '.[lint]'
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy look_around_ros
+
+setup: $(READY)
+
+$(READY): setup.py requirements.txt
+	@if ls $(VENV)/.ready-* >/dev/null 2>&1 && [ ! -e $@ ]; then \
+	  echo "$(VENV) was set up for another ROS: remove it and run make again" >&2; exit 1; fi
+	$(PYTHON) -m venv $(if $(ROS),--system-site-packages) $(VENV)
+	touch $(VENV)/COLCON_IGNORE
+	@echo "Installing into $(VENV). torch is large, so the first time takes minutes."
+ifeq ($(ROS),)
+	$(VENV)/bin/pip install --quiet --editable '.[ros,test]'
+else
+	# ROS's compiled messages need the NumPy generation that they were built with.
+	$(VENV)/bin/pip install --quiet --editable '.[test]' \
+	  "numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__.split(".")[0])').*"
+endif
+	touch $@

@@ -1,0 +1,10 @@
+# A turntable that takes an absolute angle and reports none. Its first episode sends it to 0.
+# Keep `speed` at or under what the motor really does: nothing else tells when it has arrived.
+format: 1
+subject: object
+command: float
+command_topic: turntable/command
+pan_joint: turntable
+pan_limits: [-180, 180]
+fixed_tilt: 30
+feedback: false

@@ -1,0 +1,82 @@
+"""One episode, glimpse by glimpse, for `explore`, `replay` and the reconstruction node."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from look_around_ros.agents.base import Agent, Prediction
+from look_around_ros.agents.policies import make_policy
+from look_around_ros.dice import Dice
+from look_around_ros.episode import Episodes
+from look_around_ros.geometry.exposure import Exposure
+from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.projection import Glimpse
+from look_around_ros.rig.frame import Frame
+from look_around_ros.settings.budget import Budget
+from look_around_ros.settings.camera import DEFAULT_FOV
+from look_around_ros.settings.graph import Graph
+from look_around_ros.settings.motion import Head, Pose
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What the agent makes of a glimpse."""
+
+    candidates: NDArray[np.float32]
+    """[N, 3] pan, tilt and score of every pose that can be looked at next."""
+    expected_error: float | None
+    """Mean squared error x1000, if the agent knows it."""
+    seconds: float
+    """Since the first glimpse."""
+
+
+class Explorer:
+    def __init__(
+        self, agent: Agent[Any], policy: str, head: Head, budget: Budget, seed: object = 0
+    ) -> None:
+        self.agent, self.policy, self.head, self.budget = agent, policy, head, budget
+        self._dice = Dice(seed, 1, agent.device)
+        self._exposure = Exposure(agent.device)
+        self._episode: Episodes | None = None
+        self.glimpse: Glimpse | None = None
+        """The latest, at the exposure of those before it."""
+
+    @torch.no_grad()
+    def see(self, frame: Frame, seconds: float | None = None) -> Decision:
+        """Take in a frame. Without measured `seconds`, the head's model tells the time."""
+        device = self.agent.device
+        image = torch.from_numpy(frame.pixels).to(device)[None].permute(0, 3, 1, 2) / 255
+        glimpse = Glimpse(image, torch.tensor([frame.pose], device=device), frame.lens)
+        self.glimpse = self._exposure.match(glimpse)
+        episode = self._episode = self._episode or self._begin(frame.lens, frame.pose.pan)
+        episode.observe(self.glimpse, seconds)
+
+        candidates = torch.zeros(0, 3)
+        if episode.glimpses < self.budget.most_glimpses:
+            candidates = torch.cat([episode.space.poses, episode.scores().T], 1).cpu()
+        expected = self.agent.expected_error(episode.state)
+        return Decision(
+            candidates[candidates[:, 2] > -torch.inf].numpy(),
+            None if expected is None else expected.item(),
+            episode.seconds.item(),
+        )
+
+    @torch.no_grad()
+    def predict(self) -> Prediction:
+        assert self._episode is not None, "nothing has been seen yet"
+        return self.agent.decode(self._episode.state)
+
+    def _begin(self, lens: Lens, pan: float) -> Episodes:
+        space = self.agent.space(lens, self.head, pan, self.agent.device)
+        policy = make_policy(self.policy, self.agent, space)
+        return Episodes(self.agent, policy, space, self.budget, self._dice)
+
+
+def rehearse(agent: Agent[Any], graph: Graph) -> None:
+    """Decide once on a blank frame, so that what cannot work fails now and the rest is warm."""
+    explorer = Explorer(agent, graph.choice.policy, Head(), Budget())
+    lens = Lens.from_fov(*graph.rig.fov or DEFAULT_FOV)
+    explorer.see(Frame(np.zeros((480, 640, 3), np.uint8), Pose(0.0, 0.0), lens))

@@ -1,0 +1,95 @@
+"""Several methods on the same scenes, with intervals from resampling places."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from look_around_ros.agents.base import Agent
+from look_around_ros.learning.evaluation import Outcome, evaluate
+from look_around_ros.learning.tasks import Task
+from look_around_ros.settings.choices import PEEKING_POLICIES
+from look_around_ros.worlds.sets import SceneSet
+
+FORMAT = 1
+_RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Method:
+    agent_name: str
+    agent: Agent[Any]
+    policy: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.agent_name} / {self.policy}"
+
+
+class Bootstrap:
+    """The same resamples of places for every method, which makes comparisons paired."""
+
+    def __init__(self, places: list[str]) -> None:
+        _, self._place = np.unique(places, return_inverse=True)
+        count = self._place.max() + 1
+        self._draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, _RESAMPLES)
+        self.places = int(count)
+
+    def means(self, values: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
+        """[resamples] the mean of one value a scene."""
+        sums, sizes = np.bincount(self._place, values), np.bincount(self._place)
+        return np.asarray((self._draws @ sums) / (self._draws @ sizes))
+
+    def interval(self, resampled: NDArray[np.float64]) -> list[float] | None:
+        """95%. One place gives none."""
+        return np.percentile(resampled, [2.5, 97.5]).tolist() if self.places > 1 else None
+
+
+def compare(methods: list[Method], task: Task, scenes: SceneSet) -> dict[str, Any]:
+    """The result of `look-around evaluate`. The first method is set against each of the others."""
+    outcomes = [evaluate(m.agent, m.policy, task, scenes, label=m.name) for m in methods]
+    bootstrap = Bootstrap([entry.place for entry in scenes.entries])
+    finals = [outcome.errors[..., -1].mean(1).double().numpy() for outcome in outcomes]
+    first = bootstrap.means(finals[0])
+    rows = []
+    for method, outcome, final in zip(methods, outcomes, finals, strict=True):
+        resampled = bootstrap.means(final)
+        row = _row(method, outcome) | {"interval": bootstrap.interval(resampled)}
+        if method is not methods[0]:
+            row["first_minus_this"] = float(finals[0].mean() - final.mean())
+            row["first_minus_this_interval"] = bootstrap.interval(first - resampled)
+            row["first_over_this"] = float(finals[0].mean() / max(final.mean(), 1e-9))
+            row["first_over_this_interval"] = bootstrap.interval(first / resampled.clip(1e-9))
+        rows.append(row)
+    counts = {"scenes": len(scenes), "places": bootstrap.places, "starts": len(task.starts())}
+    return {
+        "format": FORMAT,
+        "task": task.name,
+        **counts,
+        "error": rows[0]["error"],
+        "methods": rows,
+    }
+
+
+def _row(method: Method, outcome: Outcome) -> dict[str, Any]:
+    chosen = outcome.poses[:, :, 1:, 1][outcome.active[:, :, 1:]].rad2deg()
+    bands = torch.bincount(((chosen + 90) / 15).round().long().clamp(0, 12), minlength=13)
+    row = {
+        "name": method.name,
+        "agent": method.agent_name,
+        "policy": method.policy,
+        "peeks": method.policy in PEEKING_POLICIES,
+        "error": outcome.errors.mean((0, 1)).tolist(),
+        "seconds": outcome.seconds.mean((0, 1)).tolist(),
+        "glimpses": outcome.active.sum(-1).float().mean().item(),
+        "distinct_routes": len(outcome.poses.flatten(0, 1).flatten(1).unique(dim=0)),
+        "elevations": {str(15 * band - 90): n for band, n in enumerate(bands.tolist())},
+    }
+    if outcome.expected.isfinite().all():
+        row["expected_error"] = outcome.expected.mean((0, 1)).tolist()
+        if len(outcome.errors) > 2:
+            finals = torch.stack([outcome.expected, outcome.errors])[..., -1].mean(-1)
+            row["rank_correlation"] = finals.argsort().argsort().float().corrcoef()[0, 1].item()
+    return row

@@ -1,0 +1,58 @@
+"""Table 1 and Figure 4 of "Learning to Look Around", on any data."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from look_around_ros.agents.checkpoint import load_agent, new_agent, read_tensors
+from look_around_ros.errors import InputError
+from look_around_ros.files import write_whole
+from look_around_ros.learning.comparison import Method
+from look_around_ros.learning.plans import fit_large_action
+from look_around_ros.learning.tasks import make_task
+from look_around_ros.learning.team import Team
+from look_around_ros.learning.training import BEST, Training, identity
+from look_around_ros.settings.recipe import Recipe
+from look_around_ros.worlds.sets import SceneSet
+
+POLICIES = ("learned", "one-view", "random", "large-action", "peek-saliency")
+PUBLISHED = {
+    "SUN360": (23.16, 39.40, 31.88, 30.76, 27.00),
+    "ModelNet, seen classes": (3.25, 3.83, 3.46, 3.44, 3.47),
+    "ModelNet, unseen classes": (5.65, 7.38, 6.22, 6.16, 6.35),
+}
+"""The paper's Table 1, in the order of `POLICIES`."""
+
+
+def predictor(
+    policy: str, recipe: Recipe, scenes: SceneSet, out: Path, device: torch.device
+) -> Method:
+    """The recipe's agent trained under `policy`, kept as `out`/<policy>.safetensors."""
+    own = dataclasses.replace(recipe, policy=policy)
+    if policy != "learned":
+        own = dataclasses.replace(own, pattern_scenes=0)
+    if policy == "one-view":
+        own = dataclasses.replace(own, steps=0, pretrain_steps=max(own.pretrain_steps, own.steps))
+    kept = out / f"{policy}.safetensors"
+    if not kept.exists():
+        torch.manual_seed(own.seed)
+        agent = new_agent(own.agent, own.model)
+        if policy == "large-action":
+            # The predictor for random moves has met every move, so it judges among them.
+            judge = predictor("random", recipe, scenes, out, device).agent
+            fit_large_action(judge, make_task(own.task), scenes.split("val"))
+            agent.plans = judge.plans
+        Training(agent, own, scenes, out / policy, Team(device)).run()
+        write_whole(kept, (out / policy / BEST).read_bytes())
+    elif not identity(own, scenes).items() <= read_tensors(kept)[1]["training"].items():
+        raise InputError(f"{kept} is from another recipe or other data: choose another --out")
+    return Method(recipe.agent, load_agent(kept, device), policy)
+
+
+def with_published(result: dict[str, Any], column: str) -> dict[str, Any]:
+    """Set the paper's figures beside the first methods, which are those of `POLICIES`."""
+    for method, figure in zip(result["methods"], PUBLISHED[column], strict=False):
+        method["published"] = figure
+    return result | {"published_on": column}

@@ -1,0 +1,110 @@
+"""What every node shares: its settings, its names, and subscriptions that fit any publisher."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import NameValidationException
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from look_around_ros.errors import InputError, describe
+from look_around_ros.nodes.topics import TOPICS
+from look_around_ros.settings.graph import FIELDS, Graph
+
+_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+
+
+class GraphNode(Node):
+    """Takes its settings from ROS parameters, unless it is given a `graph`."""
+
+    def __init__(self, role: str, graph: Graph | None = None, **options: Any) -> None:
+        super().__init__(
+            f"{role}_node", automatically_declare_parameters_from_overrides=True, **options
+        )
+        self.role = role
+        self.exit_status: int | None = None
+        """Setting this ends the process."""
+        given = {
+            name: parameter.value
+            for name, parameter in self.get_parameters_by_prefix("").items()
+            if not name.startswith(_ROS_OWN)
+        }
+        self.graph = graph or Graph.build(given)
+        self.rig = self.graph.rig
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        for name in given:
+            self.undeclare_parameter(name)
+        for name, value in self.graph.values().items():
+            about = ParameterDescriptor(description=FIELDS[name].metadata["about"], read_only=True)
+            value = list(value) if isinstance(value, tuple) else value
+            self.declare_parameter(name, value, about, ignore_override=True)
+
+    def topic(self, name: str) -> str:
+        """The full name. In simulation every name is under /sim, absolute ones too."""
+        home = self.graph.namespace(self.get_namespace()).rstrip("/")
+        if self.graph.simulation or not name.startswith("/"):
+            name = f"{home}/{name.lstrip('/')}"
+        try:
+            resolved: str = self.resolve_topic_name(name)
+        except (NameValidationException, RuntimeError) as error:
+            raise InputError(f"{name!r} is not a valid topic name") from error
+        if self.graph.simulation and not resolved.startswith("/sim/"):
+            raise InputError(f"{name} is remapped to {resolved}, but a simulation stays under /sim")
+        return name
+
+    def publisher(self, name: str) -> Any:
+        """For one of `TOPICS`."""
+        kind, qos = TOPICS[name]
+        return self.create_publisher(kind, self.topic(f"look_around/{name}"), qos)
+
+    def listen(self, name: str, callback: Callable[[Any], None], **options: Any) -> Any:
+        """To one of `TOPICS`. A message that breaks the protocol is logged and dropped."""
+
+        def guarded(message: Any) -> None:
+            try:
+                callback(message)
+            except InputError as error:
+                self.complain(f"ignored a message on {name}: {describe(error)}")
+
+        kind, qos = TOPICS[name]
+        return self.create_subscription(
+            kind, self.topic(f"look_around/{name}"), guarded, qos, **options
+        )
+
+    def follow(
+        self, kind: Any, name: str, callback: Callable[[Any], None], depth: int, **options: Any
+    ) -> Any:
+        """Subscribe to a topic of the rig, as reliably and durably as all its publishers allow."""
+        offered = [info.qos_profile for info in self.publishers_of(name)]
+        qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+        if offered and all(q.reliability == ReliabilityPolicy.RELIABLE for q in offered):
+            qos.reliability = ReliabilityPolicy.RELIABLE
+        if offered and all(q.durability == DurabilityPolicy.TRANSIENT_LOCAL for q in offered):
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        return self.create_subscription(kind, self.topic(name), callback, qos, **options)
+
+    def publishers_of(self, name: str) -> list[Any]:
+        return list(self.get_publishers_info_by_topic(self.resolve_topic_name(self.topic(name))))
+
+    def publisher_names(self, name: str) -> str:
+        return ", ".join(
+            f"{info.node_namespace.rstrip('/')}/{info.node_name}"
+            for info in self.publishers_of(name)
+        )
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> Any:
+        """A timer on the steady clock, which runs even when simulated time does not."""
+        return self.create_timer(seconds, callback, clock=self._steady)
+
+    def now_ns(self) -> int:
+        return int(self.get_clock().now().nanoseconds)
+
+    def complain(self, text: str) -> None:
+        self.get_logger().warning(
+            text, throttle_duration_sec=5.0, throttle_time_source_type=self._steady
+        )
+
+    def close(self) -> None:
+        """Called once before shutdown, while messages can still go out."""

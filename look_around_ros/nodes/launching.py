@@ -1,0 +1,143 @@
+"""What the launch files share. `ros2 launch` runs this, maybe in a Python without torch."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from ament_index_python.packages import PackageNotFoundError, get_package_prefix
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from look_around_ros.errors import BAD_INPUT, InputError, unknown
+from look_around_ros.files import shipped
+from look_around_ros.nodes.process import sim_remappings
+from look_around_ros.settings.fields import Settings, setting
+from look_around_ros.settings.graph import FIELDS, Graph
+
+import dataclasses
+
+
+@dataclasses.dataclass(frozen=True)
+class LaunchOptions(Settings):
+    rviz: bool = setting(True, "open RViz, if it is installed and there is a display")
+    namespace: str | None = setting(None, "for the nodes and their relative topics")
+    use_sim_time: bool = setting(False, "follow /clock, as from Gazebo")
+
+
+def graph_launch(file: str, subject: str) -> LaunchDescription:
+    """The graph for a `scene` or an `object`, with every setting as an argument."""
+    fields = [
+        *dataclasses.fields(LaunchOptions),
+        *(f for f in FIELDS.values() if f.name != "subject"),
+    ]
+
+    def nodes(context: Any) -> list[Any]:
+        values = given(context, file, [field.name for field in fields])
+        options = LaunchOptions(**LaunchOptions.own(values))
+        values = {k: v for k, v in values.items() if k in FIELDS} | {"subject": subject}
+        graph = Graph.build(values)
+        namespace = graph.namespace(options.namespace or "")
+        clock = {"use_sim_time": options.use_sim_time}
+        parameters = {k: ParameterValue(v, value_type=str) for k, v in values.items()} | clock
+        placed = {
+            "namespace": namespace,
+            "remappings": sim_remappings(namespace) if graph.simulation else [],
+        }
+        actions = [
+            Node(
+                package="look_around_ros",
+                executable=f"{role}_node",
+                parameters=[parameters],
+                output="screen",
+                on_exit=_on_exit(role, graph),
+                **placed,
+            )
+            for role in graph.nodes + graph.helpers
+        ]
+        if not graph.options.autostart:
+            start = namespace.rstrip("/") + "/look_around/start"
+            actions.append(
+                LogInfo(msg=f"nothing moves until: ros2 service call {start} std_srvs/srv/Trigger")
+            )
+        viewer = rviz(graph.rig.base_frame, clock, placed) if options.rviz else []
+        if graph.simulation and any(isinstance(action, Node) for action in viewer):
+            viewer += _model_publisher(graph, clock, placed)
+        return actions + viewer
+
+    return LaunchDescription([*declared(fields), OpaqueFunction(function=nodes)])
+
+
+def declared(fields: list[dataclasses.Field[Any]]) -> list[Any]:
+    """An argument that is left empty takes the rig's value, or else the setting's default."""
+    return [
+        DeclareLaunchArgument(f.name, default_value="", description=f.metadata["about"])
+        for f in fields
+    ]
+
+
+def given(context: Any, file: str, names: list[str]) -> dict[str, str]:
+    """The arguments that have a value. Launch itself would let a misspelt one pass."""
+    if any(Path(word).name == Path(file).name for word in sys.argv):  # Not included by another.
+        for name in (word.partition(":=")[0] for word in context.argv if ":=" in word):
+            if name not in names:
+                raise unknown("argument", name, names)
+    return {name: value for name in names if (value := context.launch_configurations[name])}
+
+
+def rviz(frame: str, clock: dict[str, bool], placed: dict[str, Any]) -> list[Any]:
+    if not _installed("rviz2"):
+        return [LogInfo(msg="RViz is not installed: running on without it")]
+    if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        return [LogInfo(msg="there is no display: running on without RViz")]
+    arguments = ["-d", str(shipped("config", "rviz", "look_around.rviz")), "-f", frame]
+    return [
+        Node(package="rviz2", executable="rviz2", arguments=arguments, parameters=[clock], **placed)
+    ]
+
+
+def _model_publisher(graph: Graph, clock: dict[str, bool], placed: dict[str, Any]) -> list[Any]:
+    """The transforms by which RViz poses the simulated head. A real robot brings its own."""
+    from look_around_ros.simulation.description import describe_rig
+    from look_around_ros.simulation.head import SimulatedHead
+
+    if not (_installed("robot_state_publisher") and graph.simulation):
+        return []
+    urdf = describe_rig(graph.rig, SimulatedHead(graph.rig, graph.simulation))
+    joints = ("joint_states", graph.rig.joint_states_topic.lstrip("/"))
+    return [
+        Node(
+            package="robot_state_publisher",
+            executable="robot_state_publisher",
+            namespace=placed["namespace"],
+            remappings=[*placed["remappings"], joints],
+            parameters=[clock | {"robot_description": ParameterValue(urdf, value_type=str)}],
+        )
+    ]
+
+
+def _on_exit(role: str, graph: Graph) -> Any:
+    """Bad input ends the launch with a failure. After a crash the rest stays up to say why."""
+
+    def on_exit(event: Any, context: Any) -> Any:
+        if context.is_shutdown:
+            return None
+        if event.returncode == BAD_INPUT or (role == "start" and event.returncode):
+            raise InputError(f"{role}_node gave up: the cause is above")
+        return (
+            Shutdown(reason="the episode is over")
+            if role == "start" and graph.options.once
+            else None
+        )
+
+    return on_exit
+
+
+def _installed(package: str) -> bool:
+    try:
+        get_package_prefix(package)
+    except PackageNotFoundError:
+        return False
+    return True

@@ -1,0 +1,70 @@
+"""Building ROS messages."""
+
+import array
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from numpy.typing import NDArray
+from sensor_msgs.msg import CameraInfo, Image, JointState
+from std_msgs.msg import Float32MultiArray, Header, MultiArrayDimension
+
+from look_around_ros.errors import InputError
+from look_around_ros.rig.calibration import Calibration
+from look_around_ros.rig.protocol import Tag
+from look_around_ros.settings.motion import Pose
+
+
+def header(stamp_ns: int, frame: str) -> Header:
+    seconds, nanoseconds = divmod(stamp_ns, 10**9)
+    return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame)
+
+
+def as_bytes(values: NDArray[Any]) -> "array.array[int]":
+    """rclpy takes an array whole, where it would check bytes or a list one element at a time."""
+    return array.array("B", values.tobytes())
+
+
+def image(rows: NDArray[Any], head: Header, encoding: str | None = None) -> Image:
+    """rgb8 or mono8 with tight rows, unless `rows` are in another `encoding`."""
+    encoding = encoding or ("rgb8" if rows.ndim == 3 else "mono8")
+    height = len(rows) * 2 // 3 if encoding == "nv21" else len(rows)
+    size = {"height": height, "width": rows.shape[1], "step": rows[0].nbytes}
+    return Image(header=head, encoding=encoding, data=as_bytes(rows), **size)
+
+
+def camera_info(calibration: Calibration, head: Header) -> CameraInfo:
+    k = calibration.lens.matrix(calibration.size)
+    return CameraInfo(
+        header=head,
+        height=calibration.size[0],
+        width=calibration.size[1],
+        distortion_model=calibration.model,
+        d=list(calibration.distortion) or [0.0] * 5,
+        k=k,
+        r=np.eye(3).flatten(),
+        p=[*k[:3], 0.0, *k[3:6], 0.0, *k[6:], 0.0],
+    )
+
+
+def tagged_pose(tag: Tag, pose: Pose, stamp_ns: int) -> JointState:
+    return JointState(
+        header=header(stamp_ns, tag.encode()), name=["pan", "tilt"], position=list(map(float, pose))
+    )
+
+
+def scores(tag: Tag, candidates: NDArray[np.float32]) -> Float32MultiArray:
+    message = Float32MultiArray(data=array.array("f", candidates.astype(np.float32).tobytes()))
+    message.layout.dim = [
+        MultiArrayDimension(label=tag.encode(), size=len(candidates), stride=candidates.size),
+        MultiArrayDimension(label="pan,tilt,score", size=3, stride=3),
+    ]
+    return message
+
+
+def read_scores(message: Float32MultiArray) -> tuple[Tag, NDArray[np.float32]]:
+    if not message.layout.dim or len(message.data) % 3:
+        raise InputError("scores must be rows of pan, tilt and score, labelled with a tag")
+    return Tag.decode(message.layout.dim[0].label), np.frombuffer(message.data, np.float32).reshape(
+        -1, 3
+    )

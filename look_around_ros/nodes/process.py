@@ -1,0 +1,105 @@
+"""Running nodes in a process: one each under launch, or all together under `look-around run`."""
+
+import functools
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from types import FrameType
+from typing import Any
+
+from look_around_ros.errors import BAD_INPUT, run_reporting, unknown
+from look_around_ros.settings.graph import Graph
+
+ROLES = ("camera", "reconstruction", "policy", "driver", "sim", "recorder", "start")
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_CLOSING_ORDER = ("driver", "policy")
+
+
+def sim_remappings(namespace: str) -> list[tuple[str, str]]:
+    """ROS's own global topics, which a simulation must leave alone too."""
+    return [
+        (name, namespace + name) for name in ("/rosout", "/parameter_events", "/tf", "/tf_static")
+    ]
+
+
+def node_class(role: str) -> Any:
+    return getattr(importlib.import_module(f"look_around_ros.nodes.{role}"), f"{role.title()}Node")
+
+
+def run_nodes(
+    makers: Callable[[], Sequence[Callable[[], Any]]], ros_arguments: Sequence[str]
+) -> int:
+    """Make the nodes and spin until a signal comes, or until one sets its `exit_status`.
+
+    rclpy's own handlers would end the context before the hold had gone out, so these are ours.
+    """
+    signals: list[int] = []
+
+    def note(number: int, frame: FrameType | None) -> None:
+        signals.append(number)
+
+    for number in _SIGNALS:  # While loading there is nothing to hold or to save.
+        signal.signal(number, lambda number, frame: os._exit(0))
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    rclpy.init(args=list(ros_arguments), signal_handler_options=SignalHandlerOptions.NO)
+    executor, nodes = SingleThreadedExecutor(), []
+    try:
+        for make in makers():
+            nodes.append(make())
+            executor.add_node(nodes[-1])
+        for number in _SIGNALS:
+            signal.signal(number, note)
+        while not signals and all(node.exit_status is None for node in nodes):
+            executor.spin_once(timeout_sec=0.25)
+        return max(node.exit_status or 0 for node in nodes)
+    finally:
+        for node in sorted(nodes, key=lambda node: (*_CLOSING_ORDER, node.role).index(node.role)):
+            node.close()
+        executor.shutdown()
+        for node in nodes:
+            node.destroy_node()
+        rclpy.shutdown()
+        for number in _SIGNALS:  # Launch repeats the terminal's signal, maybe as Python exits.
+            signal.signal(number, signal.SIG_IGN)
+
+
+def run_graph(graph: Graph, namespace: str, ros_arguments: Sequence[str]) -> int:
+    """The whole graph in this process."""
+    namespace = graph.namespace(namespace)
+    roles = graph.nodes + graph.helpers
+
+    def makers() -> list[Callable[[], Any]]:
+        classes = [node_class(role) for role in roles]
+        return [
+            functools.partial(cls, graph, namespace=namespace, start_parameter_services=False)
+            for cls in classes
+        ]
+
+    return run_nodes(makers, with_remappings(graph, namespace, ros_arguments))
+
+
+def with_remappings(graph: Graph, namespace: str, ros_arguments: Sequence[str]) -> list[str]:
+    remappings = sim_remappings(namespace) if graph.simulation else []
+    return [
+        "--ros-args",
+        *(part for old, new in remappings for part in ("-r", f"{old}:={new}")),
+        *ros_arguments,
+    ]
+
+
+def main() -> int:
+    """`look-around-node ROLE_node [--ros-args ...]`: one node, set up by ROS parameters."""
+    role = sys.argv[1].removesuffix("_node") if sys.argv[1:] else ""
+    if role not in ROLES:
+        print(f"look-around-node: error: {unknown('node', role, ROLES)}", file=sys.stderr)
+        return BAD_INPUT
+    if role == "sim":  # Idle threads of two torch processes would spin against each other.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+    return run_reporting(
+        f"{role}_node", lambda: run_nodes(lambda: [node_class(role)], sys.argv[1:])
+    )

@@ -1,0 +1,164 @@
+"""reconstruction_node: runs the agent once a glimpse, shows its belief and keeps it on disk."""
+
+import dataclasses
+import functools
+import os
+import queue
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+
+from look_around_ros.agents.checkpoint import load_chosen
+from look_around_ros.errors import InputError, describe
+from look_around_ros.explorer import Explorer, rehearse
+from look_around_ros.nodes import messages
+from look_around_ros.nodes.display import Display
+from look_around_ros.nodes.follower import Follower
+from look_around_ros.results.folder import EpisodeFolder
+from look_around_ros.rig.frame import Frame
+from look_around_ros.rig.glimpse_parts import PARTS, GlimpseParts
+from look_around_ros.rig.protocol import EpisodeState, Tag
+from look_around_ros.settings.graph import Graph
+
+
+@dataclasses.dataclass
+class _Work:
+    """One episode, as the worker sees it."""
+
+    explorer: Explorer
+    folder: EpisodeFolder
+    step: int = -1
+    first_glimpse: float = 0.0
+    scores: Any = None
+    ended: str = "unfinished"
+
+
+class ReconstructionNode(Follower):
+    """Everything slow runs in order on one worker thread, so the executor never waits."""
+
+    def __init__(self, graph: Graph | None = None, **options: Any) -> None:
+        super().__init__("reconstruction", graph, **options)
+        self._out = Path(self.graph.options.out).expanduser().absolute()
+        self._out.mkdir(parents=True, exist_ok=True)
+        if not os.access(self._out, os.W_OK):
+            raise InputError(f"cannot write to {self._out}")
+        self._agent = load_chosen(self.graph.choice, self.graph.budget)
+        self._worker = ThreadPoolExecutor(1)
+        self._worker.submit(rehearse, self._agent, self.graph).result()
+        self._finished: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._wake = self.create_guard_condition(self._collect)
+        self._work: _Work | None = None
+        self._parts, self._display, self._scores = (
+            GlimpseParts(),
+            Display(self),
+            self.publisher("scores"),
+        )
+        for part in PARTS:
+            self.listen(part, functools.partial(self._on_part, part))
+        save = self.topic("look_around/save")
+        self.create_service(Trigger, save, self._on_save, callback_group=ReentrantCallbackGroup())
+
+    def begin(self, state: EpisodeState) -> None:
+        choice = self.graph.choice
+        explorer = Explorer(self._agent, choice.policy, state.head, state.budget, state.episode)
+        about = {"agent": choice.agent, "episode": state.episode}
+        self._work = _Work(
+            explorer, EpisodeFolder(self._out / Path(state.episode).name, explorer, about)
+        )
+
+    def end(self, reason: str, state: EpisodeState | None) -> None:
+        work, episode = self._work, self.episode
+        assert work is not None
+
+        def finish() -> None:
+            for glimpse, taken in zip(
+                work.folder.glimpses, state.decision_ms if state else (), strict=False
+            ):
+                glimpse["decision_ms"] = taken
+            work.ended = reason
+            if work.folder.glimpses:
+                work.folder.save(reason)
+                self.get_logger().info(f"{reason}: saved in {work.folder.path}")
+
+        def finished(error: str) -> None:
+            if error:
+                self.get_logger().error(f"could not save the episode: {error}")
+                self.fault = self.fault or error
+            self.facts = {
+                "closed": episode,
+                "folder": str(work.folder.path) * bool(work.folder.glimpses),
+            }
+            self.report()
+
+        self._submit(finish, finished)
+
+    def close(self) -> None:
+        super().close()
+        self._worker.shutdown()
+        self._collect()
+
+    def _on_part(self, part: str, message: Any) -> None:
+        joined, work = self._parts.add(part, message), self._work
+        if not (joined and work and self.running and joined[0].episode == self.episode):
+            return
+        tag, frame = joined
+        if tag.step == work.step + 1:
+            work.step, work.scores = tag.step, None
+            job = functools.partial(self._see, work, tag, frame, time.monotonic())
+            self._submit(
+                job, lambda error: self.fail(error) if error and work is self._work else None
+            )
+        elif tag.step == work.step and work.scores is not None:
+            self._scores.publish(work.scores)
+
+    def _see(self, work: _Work, tag: Tag, frame: Frame, received: float) -> None:
+        work.first_glimpse = work.first_glimpse or received
+        decision = work.explorer.see(frame, received - work.first_glimpse)
+        tag = dataclasses.replace(tag, expected_error=decision.expected_error)
+        work.scores = messages.scores(tag, decision.candidates)
+        self._scores.publish(work.scores)
+        taken_ms = 1000 * (time.monotonic() - received)
+        time.sleep(0.02)  # In one process, drawing would compete with the move that is on its way.
+        work.folder.add(frame, decision, taken_ms)
+        self._display.show(work.folder, frame, work.explorer.head, tag.stamp_ns or 0)
+
+    async def _on_save(self, request: Any, response: Any) -> Any:
+        work, done = self._work, Future()
+
+        def save() -> None:
+            if not (work and work.folder.glimpses):
+                raise InputError("nothing has been seen yet")
+            work.folder.save(work.ended)
+
+        self._submit(save, done.set_result)
+        error = await done
+        response.success, response.message = not error, error or str(work and work.folder.path)
+        return response
+
+    def _submit(self, job: Callable[[], None], then: Callable[[str], None]) -> None:
+        """Run `job` on the worker, and `then` on the executor with its error, if it had one."""
+
+        def run() -> None:
+            error = ""
+            try:
+                job()
+            except (InputError, OSError) as known:
+                error = describe(known)
+            except Exception as unknown:  # An agent may be anyone's code; the rig must still hold.
+                self.get_logger().error(traceback.format_exc())
+                error = f"the agent failed: {describe(unknown)}"
+            self._finished.put(functools.partial(then, error))
+            self._wake.trigger()
+
+        self._worker.submit(run)
+
+    def _collect(self) -> None:
+        while not self._finished.empty():
+            self._finished.get()()

@@ -1,0 +1,105 @@
+"""An episode's folder. docs/formats.md describes what is in it."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from look_around_ros.errors import InputError, describe
+from look_around_ros.explorer import Decision, Explorer
+from look_around_ros.files import check_format, fresh_folder, write_whole
+from look_around_ros.results import pictures
+from look_around_ros.results.belief import Belief, SphereCanvas
+from look_around_ros.results.progress import progress_line
+from look_around_ros.rig.frame import Frame, Pixels
+from look_around_ros.settings.motion import Pose
+
+FORMAT = 1
+_MOST_ANIMATED = 100
+
+
+class EpisodeFolder:
+    """Each glimpse reaches the disk as it comes, and the pictures of the belief on `save`."""
+
+    def __init__(
+        self, wanted: Path, explorer: Explorer, about: dict[str, Any], height: int | None = None
+    ) -> None:
+        self.path = wanted
+        """Once there is a glimpse, the folder that was created: `wanted`, or a numbered one."""
+        self.glimpses: list[dict[str, Any]] = []
+        self._explorer, self._about, self._height = explorer, about, height
+        self._animation: list[Image.Image] = []
+        self._canvas: SphereCanvas | None = None
+        self.shown: Belief | None = None
+        """The latest belief, at the size for display."""
+
+    @torch.no_grad()
+    def add(self, frame: Frame, decision: Decision, decision_ms: float) -> None:
+        """Record the frame that the explorer has just seen."""
+        glimpse, name = self._explorer.glimpse, f"glimpses/{len(self.glimpses):03}.png"
+        assert glimpse is not None
+        if self._canvas is None:
+            self.path = fresh_folder(self.path)
+            (self.path / "glimpses").mkdir()
+            self._canvas = SphereCanvas(glimpse, self._height)
+        self._canvas.paste(glimpse)
+        before, self.shown = self.shown, self._canvas.belief(self._explorer.predict())
+        caption = progress_line(len(self.glimpses) + 1, frame.pose, decision.expected_error)
+        animated = pictures.animation_frame(self.shown, before, caption)
+        self._animation[min(len(self._animation), _MOST_ANIMATED - 1) :] = [animated]
+
+        write_whole(self.path / name, pictures.png(frame.pixels))
+        pan, tilt = frame.pose.degrees()
+        self.glimpses.append(
+            {
+                "pan_deg": round(pan, 4),
+                "tilt_deg": round(tilt, 4),
+                "decision_ms": round(decision_ms, 2),
+                "seconds": round(decision.seconds, 3),
+                "expected_error": decision.expected_error,
+                "image": name,
+                "camera_matrix": frame.lens.matrix(frame.size),
+            }
+        )
+        self._write_index("unfinished")
+
+    def viewgrid(self) -> Pixels:
+        assert self._canvas and self.shown
+        return pictures.viewgrid(*self._canvas.viewgrid(self.shown))
+
+    @torch.no_grad()
+    def save(self, ended: str) -> Belief:
+        """Write the pictures as they stand, and why the episode `ended`."""
+        assert self._canvas is not None
+        belief = self._canvas.belief(self._explorer.predict(), full=True)
+        write_whole(self.path / "belief.png", pictures.png(belief.pixels, photo_sphere=True))
+        write_whole(self.path / "seen.png", pictures.png(belief.seen * np.uint8(255)))
+        write_whole(self.path / "uncertainty.png", pictures.png(pictures.uncertainty(belief)))
+        write_whole(self.path / "viewgrid.png", pictures.png(self.viewgrid()))
+        write_whole(self.path / "episode.gif", pictures.gif(self._animation))
+        self._write_index(ended)
+        return belief
+
+    def _write_index(self, ended: str) -> None:
+        explorer = self._explorer
+        index = {"format": FORMAT, **self._about, "policy": explorer.policy}
+        index |= {"budget": dataclasses.asdict(explorer.budget), "ended": ended}
+        write_whole(
+            self.path / "episode.json", json.dumps(index | {"glimpses": self.glimpses}, indent=1)
+        )
+
+
+def read_poses(path: Path) -> list[Pose]:
+    """The poses of an episode, from its folder or its episode.json."""
+    path = path / "episode.json" if path.is_dir() else path
+    try:
+        index = json.loads(path.read_bytes())
+        check_format(path, index["format"], FORMAT)
+        degrees = np.array([(g["pan_deg"], g["tilt_deg"]) for g in index["glimpses"]], float)
+        return [Pose(*pose) for pose in np.radians(degrees[:, :2]).tolist()]
+    except (KeyError, TypeError, ValueError, IndexError) as error:
+        raise InputError(f"{path} is not an episode's index: {describe(error)}") from error

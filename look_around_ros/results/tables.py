@@ -1,0 +1,43 @@
+"""A comparison as rows of text."""
+
+from typing import Any
+
+PEEKS = "* peeks at the scene, which no robot can do"
+
+
+def headline(result: dict[str, Any]) -> str:
+    return (
+        "Task {task}: {scenes} scenes of {places} places, {starts} start(s) each. Mean squared "
+        "error x1000, with 95% intervals from resampling places.".format(**result)
+    )
+
+
+def rows(result: dict[str, Any]) -> list[list[str]]:
+    """A heading and a row a method. Differences and ratios are paired with the first method."""
+    published = any("published" in method for method in result["methods"])
+    table = [["agent / policy", "glimpses", "seconds", "error", "first - this", "first / this"]]
+    table[0] += ["published"] * published
+    for method in result["methods"]:
+        row = [method["name"] + " *" * method["peeks"], f"{method['glimpses']:.1f}"]
+        row += [f"{method['seconds'][-1]:.1f}", _figure(method["error"][-1], method["interval"], 2)]
+        for key, digits in (("first_minus_this", 2), ("first_over_this", 3)):
+            row.append(_figure(method.get(key), method.get(f"{key}_interval"), digits))
+        table.append(row + [_figure(method.get("published"), None, 2)] * published)
+    return table
+
+
+def text(result: dict[str, Any]) -> str:
+    footnote = [PEEKS] * any(method["peeks"] for method in result["methods"])
+    return "\n".join([headline(result), "", *aligned(rows(result)), *footnote])
+
+
+def aligned(table: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+
+
+def _figure(value: float | None, interval: list[float] | None, digits: int) -> str:
+    if value is None:
+        return ""
+    bounds = f" [{interval[0]:.{digits}f}, {interval[1]:.{digits}f}]" if interval else ""
+    return f"{value:.{digits}f}{bounds}"

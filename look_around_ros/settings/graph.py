@@ -1,0 +1,139 @@
+"""The settings of the ROS graph: launch arguments, node parameters and the flags of `run`."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from look_around_ros.errors import InputError, unknown
+from look_around_ros.settings.budget import Budget
+from look_around_ros.settings.choices import AgentChoice, refuse_peeking
+from look_around_ros.settings.fields import Settings, setting
+from look_around_ros.settings.rig import Rig, load_rig
+
+ENCODINGS = (
+    *("rgb8", "bgr8", "rgba8", "bgra8", "mono8", "rgb16", "mono16"),
+    *("yuv422", "yuv422_yuy2", "nv21", "bayer_rggb8", "bayer_gbrg16"),
+)
+
+
+@dataclass(frozen=True)
+class GraphOptions(Settings):
+    rig: str | None = setting(None, "a shipped rig's name or a rig file", metavar="NAME|FILE")
+    sim: bool | None = setting(None, "simulate the rig, under /sim; true unless a rig is named")
+    autostart: bool | None = setting(None, "start one episode at once; true only in simulation")
+    once: bool = setting(False, "exit after one episode")
+    out: str = setting("out", "each episode gets a new folder in here", metavar="DIR")
+    record: bool = setting(False, "record each episode as a bag beside its folder")
+    driver: bool = setting(True, "false if a node of your own answers `move` with `arrived`")
+
+
+@dataclass(frozen=True)
+class SimSettings(Settings):
+    """The simulated rig is well-behaved unless asked otherwise."""
+
+    scene: str | None = setting(
+        None,
+        "a panorama or a mesh to simulate, or a sample's name; courtyard or mug unless given",
+        metavar="NAME|FILE",
+    )
+    sim_fov: tuple[float, float] | None = setting(
+        None, "the true field of view, if not fov", within=(1, 170), metavar=("H", "V")
+    )
+    sim_width: int = setting(640, "pixels across a frame", within=(32, 4096))
+    sim_rate: float = setting(15.0, "frames a second", within=(0.5, 120))
+    sim_latency: float = setting(0.1, "seconds from exposure to publication", within=(0, 10))
+    sim_skew: float = setting(
+        0.0, "seconds by which the camera's clock is ahead", within=(-1e6, 1e6)
+    )
+    sim_stamps: str = setting(
+        "exposure",
+        "what a frame's stamp holds",
+        choices=("exposure", "publication", "zero", "backwards"),
+    )
+    sim_reliable: bool = setting(True, "false for a best-effort camera")
+    sim_calibrated: bool = setting(True, "false for a CameraInfo full of zeros")
+    sim_encoding: str = setting("rgb8", "of raw frames", choices=ENCODINGS)
+    sim_distortion: tuple[float, ...] = setting(
+        (), "4 coefficients for equidistant, 5 for plumb_bob or 8 for rational_polynomial"
+    )
+    sim_auto_exposure: bool = setting(False, "the gain drifts towards a mid-grey picture")
+    sim_drop: float = setting(0.0, "the chance that a frame is lost", within=(0, 1))
+    sim_backlash: float = setting(0.0, "degrees of play that the encoders miss", within=(0, 10))
+    sim_overshoot: bool = setting(False, "the joints ring, and stop a little short")
+    sim_stall: float = setting(0.0, "the chance that the head jams in a move", within=(0, 1))
+    sim_seed: int = setting(0, "seed of the faults", within=(0, 2**31))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.sim_distortion) not in (0, 4, 5, 8):
+            raise InputError("sim_distortion takes 4, 5 or 8 coefficients")
+
+
+GROUPS: tuple[type[Settings], ...] = (GraphOptions, AgentChoice, Budget, Rig, SimSettings)
+FIELDS = {f.name: f for group in GROUPS for f in dataclasses.fields(group) if f.name != "format"}
+
+
+@dataclass(frozen=True)
+class Graph:
+    options: GraphOptions
+    choice: AgentChoice
+    budget: Budget
+    rig: Rig
+    simulation: SimSettings | None
+    """None on a real rig."""
+
+    @classmethod
+    def build(cls, values: Mapping[str, Any]) -> "Graph":
+        """From one flat mapping. Its rig settings override the rig's file."""
+        for key in values:
+            if key not in FIELDS:
+                raise unknown("setting", key, FIELDS)
+        options = GraphOptions(**GraphOptions.own(values))
+        sim = options.rig is None if options.sim is None else options.sim
+        if not sim and SimSettings.own(values):
+            raise InputError(f"{', '.join(SimSettings.own(values))} needs sim to be true")
+        autostart = sim if options.autostart is None else options.autostart
+        default = "wrist" if values.get("subject") == "object" else "generic"
+        rig = load_rig(options.rig or default, Rig.own(values))
+        agent = {"agent": "lookaround-objects"} if rig.subject == "object" else {}
+        choice = AgentChoice(**agent | AgentChoice.own(values))
+        refuse_peeking(choice.policy)
+        return cls(
+            dataclasses.replace(options, sim=sim, autostart=autostart),
+            choice,
+            Budget(**Budget.own(values)),
+            rig,
+            SimSettings(**SimSettings.own(values)) if sim else None,
+        )
+
+    def values(self) -> dict[str, Any]:
+        """Every setting that has a value."""
+        groups = (self.options, self.choice, self.budget, self.rig, self.simulation)
+        merged = {k: v for group in groups if group for k, v in dataclasses.asdict(group).items()}
+        return {k: v for k, v in merged.items() if k in FIELDS and v not in (None, ())}
+
+    @property
+    def nodes(self) -> list[str]:
+        """The nodes without which no episode runs."""
+        wanted = {
+            "sim": bool(self.simulation),
+            "reconstruction": True,
+            "camera": True,
+            "driver": self.options.driver,
+            "recorder": self.options.record,
+            "policy": True,
+        }
+        return [name for name, needed in wanted.items() if needed]
+
+    @property
+    def helpers(self) -> list[str]:
+        """The nodes that are launched besides."""
+        return ["start"] if self.options.autostart or self.options.once else []
+
+    def namespace(self, within: str) -> str:
+        """Where the graph lives when it is asked to be `within` a namespace."""
+        parts = [part for part in within.split("/") if part]
+        if self.simulation and parts[:1] != ["sim"]:
+            parts.insert(0, "sim")
+        return "/" + "/".join(parts)

@@ -1,0 +1,162 @@
+"""A rig: how to command a head, where its feedback and pictures come from, and its limits."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from look_around_ros.errors import InputError
+from look_around_ros.files import check_format, named_file, shipped
+from look_around_ros.settings.camera import CameraSettings
+from look_around_ros.settings.fields import setting
+from look_around_ros.settings.motion import Pose
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Axis:
+    """How a joint's angle relates to pan or tilt."""
+
+    joint: str
+    sign: int
+    offset: float
+
+    def to_pose(self, angle: float) -> float:
+        return self.sign * (angle - self.offset)
+
+    def to_joint(self, angle: float) -> float:
+        return self.sign * angle + self.offset
+
+
+@dataclass(frozen=True)
+class Rig(CameraSettings):
+    """A file in config/rigs. Limits are in pan and tilt, after sign and offset."""
+
+    format: int = setting(FORMAT, "version of this file's format")
+    subject: str = setting(
+        "scene", "a camera turns in a scene, or an object turns", choices=("scene", "object")
+    )
+    pan_joint: str = setting("pan", "the joint that pans, or that turns the object")
+    tilt_joint: str = setting("tilt", "the joint that tilts")
+    fixed_tilt: float | None = setting(
+        None,
+        "for a rig with one joint: its camera's tilt, or elevation over the object, in degrees",
+        within=(-90, 90),
+    )
+    pan_sign: int = setting(1, "-1 if a positive angle pans right", choices=(1, -1))
+    tilt_sign: int = setting(1, "-1 if a positive angle tilts down", choices=(1, -1))
+    pan_offset: float = setting(0.0, "the joint's angle at pan 0, in degrees", within=(-720, 720))
+    tilt_offset: float = setting(0.0, "the joint's angle at tilt 0, in degrees", within=(-720, 720))
+    pan_continuous: bool = setting(False, "the pan has no limits and no cable to wind")
+    tolerance: float = setting(
+        2.0, "degrees from the target that count as there", within=(0.01, 45)
+    )
+    timeout: float = setting(
+        1.0,
+        "seconds without joint states that are a fault; a stall takes twice and no frame five times as long",
+        within=(0.1, 60),
+    )
+
+    command: str = setting(
+        "trajectory", "the type of command", choices=("trajectory", "array", "joint_state", "float")
+    )
+    command_topic: str = setting(
+        "joint_trajectory", "may hold {controller} and, for float, {joint}"
+    )
+    controller: str | None = setting(None, "the controller's name in command_topic")
+    command_joints: tuple[str, ...] = setting(
+        (), "all the controller's joints in its order, if not pan then tilt; the others are held"
+    )
+    feedback: bool = setting(True, "false for a stepper that reports no angle")
+    failed_reading: float | None = setting(None, "what the rig reports when it cannot read a joint")
+    joint_states_topic: str = setting("joint_states", "sensor_msgs/JointState feedback")
+    description_topic: str = setting("robot_description", "a URDF whose limits also apply")
+
+    image_topic: str = setting("image_raw", "Image, or CompressedImage if it ends in /compressed")
+    camera_info_topic: str = setting("camera_info", "the lens, unless fov or calibration gives it")
+    calibration: str | None = setting(
+        None, "a camera_calibration file, YAML or INI", metavar="FILE"
+    )
+    rectified: bool = setting(False, "the images are already free of distortion")
+    camera_roll: float = setting(
+        0.0, "degrees by which the camera is turned clockwise, seen from behind", within=(-360, 360)
+    )
+    latency: float = setting(0.2, "most seconds from exposure to a frame's arrival", within=(0, 30))
+    region: tuple[float, float, float, float] | None = setting(
+        None,
+        "the part of the picture that holds the object, in shares of its width and height; "
+        "the largest central square unless given",
+        within=(0, 1),
+        metavar=("LEFT", "TOP", "RIGHT", "BOTTOM"),
+    )
+    background: str | None = setting(
+        None,
+        "where the picture of the scene without the object is kept between runs",
+        metavar="FILE",
+    )
+    base_frame: str = setting("base_link", "the frame of the cloud and markers")
+    camera_frame: str = setting("camera_optical_frame", "the frame of the glimpses")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_format("the rig", self.format, FORMAT)
+        moved = [axis.joint for axis in self.axes]
+        if len(set(moved)) < len(moved):
+            raise InputError(f"pan_joint and tilt_joint are both {self.pan_joint}")
+        if not set(moved) <= set(self.joints) or len(set(self.joints)) < len(self.joints):
+            raise InputError(f"command_joints must name {' and '.join(moved)}, and no joint twice")
+        if self.controller is None and "{controller}" in self.command_topic:
+            raise InputError("this rig needs the setting controller: the controller's name")
+        if self.command == "float" and len(self.joints) > 1 and "{joint}" not in self.command_topic:
+            raise InputError("command float takes a topic a joint: put {joint} in command_topic")
+        if not self.feedback and len(self.joints) > len(moved):
+            raise InputError("joints cannot be held without feedback")
+        if self.region and (self.region[0] >= self.region[2] or self.region[1] >= self.region[3]):
+            raise InputError("region must be LEFT TOP RIGHT BOTTOM, with some size")
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        """Pan and, unless it is fixed, tilt."""
+        pan = Axis(self.pan_joint, self.pan_sign, math.radians(self.pan_offset))
+        tilt = Axis(self.tilt_joint, self.tilt_sign, math.radians(self.tilt_offset))
+        return (pan, tilt) if self.fixed_tilt is None else (pan,)
+
+    @property
+    def joints(self) -> tuple[str, ...]:
+        """Every joint in a command, in order."""
+        return self.command_joints or tuple(axis.joint for axis in self.axes)
+
+    @property
+    def command_topics(self) -> list[str]:
+        topic = self.command_topic.replace("{controller}", (self.controller or "").strip("/"))
+        if self.command == "float":
+            return [topic.replace("{joint}", joint) for joint in self.joints]
+        return [topic]
+
+    @property
+    def compressed(self) -> bool:
+        return self.image_topic.endswith("/compressed")
+
+    def pose(self, angles: Mapping[str, float]) -> Pose:
+        """The pose at these joint angles."""
+        moved = [axis.to_pose(angles[axis.joint]) for axis in self.axes]
+        return Pose(*[*moved, math.radians(self.fixed_tilt or 0)][:2])
+
+    def angles(self, pose: Pose) -> dict[str, float]:
+        """The joint angles at this pose."""
+        return {axis.joint: axis.to_joint(a) for axis, a in zip(self.axes, pose, strict=False)}
+
+
+def load_rig(name: str, overrides: Mapping[str, Any]) -> Rig:
+    """A shipped rig by name, or a rig file. Paths in a file are relative to it."""
+    path = named_file("rig", name, shipped("config", "rigs"), ".yaml")
+    rig = Rig.read(path, overrides)
+    paths: dict[str, Any] = {
+        key: str(path.parent / Path(getattr(rig, key)).expanduser())
+        for key in ("calibration", "background")
+        if getattr(rig, key) and key not in overrides
+    }
+    return dataclasses.replace(rig, **paths)

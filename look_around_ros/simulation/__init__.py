@@ -1,0 +1,1 @@
+"""A head and a camera that stand in for hardware, faults included. No ROS here."""

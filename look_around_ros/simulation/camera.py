@@ -1,0 +1,78 @@
+"""A camera with a real lens and an automatic exposure, looking at a simulated world."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+
+from look_around_ros.geometry.lens import Lens
+from look_around_ros.results.belief import to_bytes
+from look_around_ros.rig.calibration import COEFFICIENTS, Calibration
+from look_around_ros.rig.frame import Pixels
+from look_around_ros.settings.camera import DEFAULT_FOV
+from look_around_ros.settings.graph import SimSettings
+from look_around_ros.settings.motion import Pose
+from look_around_ros.settings.rig import Rig
+from look_around_ros.worlds.panorama import PanoramaWorld
+
+Renderer = Callable[[Pose, Lens, tuple[int, int]], Pixels]
+"""What an upright pinhole camera sees."""
+_EXPOSURE_LAG = 0.25
+
+
+def panorama_renderer(path: Path) -> Renderer:
+    world = PanoramaWorld.read(path)
+    return lambda pose, lens, size: to_bytes(
+        world.glimpse(torch.tensor([pose]), lens, size).image[0]
+    )
+
+
+class SimulatedCamera:
+    def __init__(self, rig: Rig, settings: SimSettings, render: Renderer) -> None:
+        lens = Lens.from_fov(*settings.sim_fov or rig.fov or DEFAULT_FOV)
+        width = settings.sim_width // 2 * 2
+        size = 2 * max(1, round(width * lens.half_height / lens.half_width / 2)), width
+        models = {count: model for model, count in COEFFICIENTS.items()}
+        model = models.get(len(settings.sim_distortion), "plumb_bob")
+        self.calibration = Calibration(lens, size, model, settings.sim_distortion)
+        self.render, self._auto_exposure = render, settings.sim_auto_exposure
+        self._lens, self._size, self._map = lens, size, None
+        if settings.sim_distortion or rig.camera_roll:
+            self._lens, self._size, self._map = _warping(self.calibration, rig.camera_roll)
+        self._latest: tuple[Renderer, Pose, Pixels] | None = None
+        self._gain = 1.0
+
+    def expose(self, pose: Pose, seconds_since_last: float) -> Pixels:
+        if self._latest is None or self._latest[:2] != (self.render, pose):
+            pixels: Any = self.render(pose, self._lens, self._size)
+            if self._map is not None:
+                pixels = cv2.remap(pixels, self._map[..., 0], self._map[..., 1], cv2.INTER_LINEAR)
+            self._latest = self.render, pose, pixels
+        pixels = self._latest[2]
+        if not self._auto_exposure:
+            return self._latest[2]
+        wanted = float(np.clip(110 / (pixels[::8, ::8].mean() + 1), 0.6, 1.6))
+        self._gain += (wanted - self._gain) * (1 - math.exp(-seconds_since_last / _EXPOSURE_LAG))
+        return np.asarray(cv2.convertScaleAbs(pixels, alpha=self._gain), np.uint8)
+
+
+def _warping(calibration: Calibration, roll_deg: float) -> tuple[Lens, tuple[int, int], Any]:
+    """An upright pinhole view that holds all the camera sees, and where each pixel lies in it."""
+    height, width = calibration.size
+    points = (
+        np.dstack(np.meshgrid(np.arange(width), np.arange(height))).reshape(-1, 1, 2).astype(float)
+    )
+    matrix = np.reshape(calibration.lens.matrix(calibration.size), (3, 3))
+    coefficients = np.array(calibration.distortion or (0.0,) * 4)
+    library: Any = cv2.fisheye if calibration.model == "equidistant" else cv2
+    x, y = library.undistortPoints(points, matrix, coefficients).reshape(-1, 2).clip(-4, 4).T
+    upright = ((x + 1j * y) * np.exp(1j * math.radians(roll_deg))).reshape(height, width)
+    lens = Lens(1.01 * np.abs(upright.real).max(), 1.01 * np.abs(upright.imag).max())
+    size = lens.size_matching(calibration.lens.panorama_height(calibration.size))
+    k = lens.matrix(size)
+    where = np.dstack([upright.real * k[0] + k[2], upright.imag * k[4] + k[5]])
+    return lens, size, where.astype(np.float32)
