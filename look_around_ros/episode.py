@@ -18,8 +18,16 @@ class Episodes:
     """An agent under a policy, in a batch of scenes that it knows only through glimpses."""
 
     def __init__(
-        self, agent: Agent[Any], policy: Policy, space: Space, budget: Budget, dice: Dice
+        self,
+        agent: Agent[Any],
+        policy: Policy,
+        space: Space,
+        budget: Budget,
+        dice: Dice,
+        recorded: Tensor | None = None,
     ) -> None:
+        """In a world with holes, only the candidates that were `recorded` [B, C] can be seen."""
+        self._recorded = recorded
         self.agent, self.policy, self.space, self.budget = agent, policy, space, budget
         self.dice = dice
         self.state: Any = None
@@ -47,6 +55,8 @@ class Episodes:
         """[B, C] the policy's scores; -inf where a candidate is out of reach or out of time."""
         pose = self.visited[:, -1]
         ways, seconds_left = self.space.ways(pose), None
+        if self._recorded is not None:
+            ways = ways * self._recorded
         if self.budget.seconds is not None:
             seconds_left = self.budget.seconds - self.seconds + 1e-4
             ways = ways * (self.space.seconds(pose) <= seconds_left[:, None])

@@ -75,6 +75,9 @@ class Lesson(Protocol):
     def views(self, poses: Tensor, lens: Lens, size: tuple[int, int]) -> Tensor:
         """[B, N, 3, h, w] at `poses` [B, N, 2]."""
 
+    def labels(self) -> Tensor:
+        """[B] each scene's class, on a labelled task."""
+
     def truth(self) -> tuple[Tensor, Tensor]:
         """The task's target (panoramas or viewgrids) and, with one channel, where it is known."""
 
@@ -90,6 +93,8 @@ class Agent(nn.Module, ABC, Generic[State]):
     """
 
     Config: ClassVar[type[Settings]] = Settings
+    subject = "scene"
+    """What it looks at: `scene` or `object`."""
 
     def __init__(self, config: Any) -> None:
         super().__init__()

@@ -23,6 +23,7 @@ _HEADER = "look_around_ros"
 _CLASSES = {
     "sphere": "look_around_ros.agents.sphere.agent:SphereAgent",
     "lookaround": "look_around_ros.agents.lookaround.agent:LookAroundAgent",
+    "recogniser": "look_around_ros.agents.lookaround.recogniser:Recogniser",
     "inpaint": "look_around_ros.agents.inpaint:InpaintAgent",
 }
 
@@ -72,10 +73,12 @@ def load_agent(name: str | Path, device: torch.device | str = "cpu") -> Agent[An
     return agent.to(device).eval()
 
 
-def load_chosen(choice: AgentChoice, budget: Budget) -> Agent[Any]:
+def load_chosen(choice: AgentChoice, budget: Budget, subject: str) -> Agent[Any]:
     """The chosen agent on the chosen device, if it can serve the policy and the budget."""
     refuse_peeking(choice.policy)
     agent = load_agent(choice.agent, pick_device(choice.device))
+    if agent.subject != subject:
+        raise InputError(f"agent {choice.agent} looks at {agent.subject}s, not at {subject}s")
     if budget.target_error is not None and type(agent).expected_error is Agent.expected_error:
         raise InputError(f"agent {choice.agent} cannot estimate its error, as target_error needs")
     return agent

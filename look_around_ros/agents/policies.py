@@ -1,5 +1,7 @@
 """Policies that any agent can take. A policy scores the candidates; the best legal one is taken."""
 
+import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +12,8 @@ from torch import Tensor
 
 from look_around_ros.agents.base import Agent, Outlook
 from look_around_ros.errors import InputError, unknown
+from look_around_ros.geometry import sphere
+from look_around_ros.geometry.projection import locate
 from look_around_ros.geometry.spaces import LATTICE, Space, ViewgridSpace
 from look_around_ros.settings.choices import POLICIES, refuse_peeking
 
@@ -75,6 +79,50 @@ def sweep(state: Any, outlook: Outlook) -> Tensor:
     return (-wanted).masked_fill(done.all(1, keepdim=True) | outlook.revisits(), -torch.inf)
 
 
+def even(state: Any, outlook: Outlook) -> Tensor:
+    """Spaces the budget's glimpses evenly round a turn, at the first one's tilt."""
+    step = outlook.visited.shape[1]
+    pan, tilt = outlook.visited[:, 0].unbind(-1)
+    wanted = torch.stack([pan + math.tau * step / (step + outlook.glimpses_left), tilt], -1)
+    return (-outlook.space.separation(wanted)).masked_fill(outlook.revisits(), -torch.inf)
+
+
+def cover(state: Any, outlook: Outlook) -> Tensor:
+    """Visits all that the head reaches, in overlapping views, the nearest first."""
+    space = outlook.space
+    wanted = torch.ones_like(outlook.ways, dtype=torch.bool)
+    if not isinstance(space, ViewgridSpace):
+        wanted = torch.zeros_like(wanted).index_fill(1, _covering(space), True)
+    seconds = space.seconds(outlook.visited[:, -1])
+    unseen = wanted & ~outlook.revisits()
+    # On a grid, the way to the last unseen views may lead over seen ones.
+    hops = (
+        space.seconds(space.poses)[None].masked_fill(~unseen[:, None], torch.inf).amin(-1)
+        if isinstance(space, ViewgridSpace)
+        else torch.where(unseen, 0, torch.inf)
+    )
+    return -(seconds + 100 * hops + 1e-2 * space.poses[:, 1].abs())
+
+
+@functools.lru_cache(maxsize=1)
+def _covering(space: Space) -> Tensor:
+    """Candidates, picked greedily, whose views together hold all that any candidate sees."""
+    lens = dataclasses.replace(
+        space.lens,
+        half_width=0.92 * space.lens.half_width,
+        half_height=0.92 * space.lens.half_height,
+    )
+    angles = sphere.pixel_angles(64, space.device)
+    views = torch.cat(
+        [(locate(some, lens, *angles)[1] > 0).flatten(1) for some in space.poses.split(128)]
+    ).float()
+    unseen, picks = (views.amax(0).view(64, -1) * angles[1].cos()).flatten(), []
+    while unseen.any():
+        picks.append((views @ unseen).argmax())
+        unseen = unseen * (1 - views[picks[-1]])
+    return torch.stack(picks)
+
+
 def _sweep_stops(space: Space) -> Tensor:
     """[N, 2] in order. On a continuous joint, pans count from the start."""
     if isinstance(space, ViewgridSpace):
@@ -111,5 +159,11 @@ def make_policy(name: str, agent: Agent[Any], space: Space) -> Policy:
         if plan is None:
             raise InputError(f"these weights hold no fixed pattern for the {space.name}")
         return Fixed(torch.tensor(plan).deg2rad())
-    plain: dict[str, Policy] = {"one-view": one_view, "random": random, "sweep": sweep}
+    plain: dict[str, Policy] = {
+        "one-view": one_view,
+        "random": random,
+        "sweep": sweep,
+        "even": even,
+        "cover": cover,
+    }
     return plain.get(name, agent.score)

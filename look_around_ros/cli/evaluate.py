@@ -10,7 +10,7 @@ from look_around_ros.cli.flags import add_flags
 from look_around_ros.errors import InputError
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import IdealCamera
-from look_around_ros.settings.choices import POLICIES, AgentChoice
+from look_around_ros.settings.choices import POLICIES, SHIPPED_AGENTS, AgentChoice
 
 if TYPE_CHECKING:
     from look_around_ros.learning.comparison import Method
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", type=Path, metavar="DATA")
-    add("--task", default="sphere", help="sphere (default) or viewgrid")
-    add("--agent", nargs="+", action="extend", help="one or more agents (default: sphere)")
+    add("--task", default="sphere", help="sphere (default), viewgrid, objects or turntable")
+    add("--agent", nargs="+", action="extend", help="one or more agents (default: the shipped one)")
     add("--policy", nargs="+", action="extend", choices=POLICIES, metavar="POLICY",
         help=f"one or more of {', '.join(POLICIES)}, for each agent")  # fmt: skip
     add("--split", choices=("train", "val", "test", "all"), help="default: test if DATA has it")
@@ -67,7 +67,7 @@ def _chosen_scenes(everything: "SceneSet", args: argparse.Namespace) -> "SceneSe
         raise InputError(f"{args.data} has no {split} scenes")
     if not args.split and len({entry.split for entry in scenes.entries}) > 1:
         raise InputError(f"{args.data} has splits but none for test: name one with --split")
-    return scenes
+    return scenes.rendered()
 
 
 def _methods(args: argparse.Namespace, task: "Task", everything: "SceneSet") -> list["Method"]:
@@ -75,18 +75,21 @@ def _methods(args: argparse.Namespace, task: "Task", everything: "SceneSet") -> 
     from look_around_ros.learning.comparison import Method
     from look_around_ros.learning.plans import fit_fixed, fit_large_action
 
-    names = args.agent or [AgentChoice.agent]
+    names = args.agent or [SHIPPED_AGENTS[task.subject][0]]
     asked = [(name, policy) for name in names for policy in args.policy or ["learned"]]
     rivals = [(name or names[0], policy) for name, policy in task.rivals] * args.rivals
     device, methods = pick_device(args.device or "auto"), []
     agents = {name: load_agent(name, device) for name, _ in asked + rivals}
     for name, policy in dict.fromkeys(asked + rivals):
         agent = agents[name]
+        task.check(agent, everything.subject)
         planned = task.standard and f"{task.space(agent, device).name}/{policy}" in agent.plans
         if policy == "fixed" and args.fit:
             if args.fit < 1 or not everything.split("train"):
                 raise InputError(f"--fit needs at least one train scene in {args.data}")
-            fit_fixed(agent, task, everything.split("train"), args.fit)
+            fit_fixed(
+                agent, task, everything.split("train").across_places(args.fit).rendered(), args.fit
+            )
         elif policy == "fixed" and not planned:
             lack = f"{name} holds no fixed pattern for these settings: add --fit SCENES"
             if (name, policy) in asked:
@@ -94,6 +97,6 @@ def _methods(args: argparse.Namespace, task: "Task", everything: "SceneSet") -> 
             print(f"not shown: {lack}", file=sys.stderr)
             continue
         elif policy == "large-action" and not planned and everything.split("val"):
-            fit_large_action(agent, task, everything.split("val"))
+            fit_large_action(agent, task, everything.split("val").rendered())
         methods.append(Method(name, agent, policy))
     return methods

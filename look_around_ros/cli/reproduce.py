@@ -12,42 +12,43 @@ from look_around_ros.settings.recipe import Recipe, load_recipe
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", type=Path, metavar="DATA", help="a folder or a prepared set")
+    add("data", type=Path, metavar="DATA", help="a folder or a prepared set, of scenes or objects")
     add("--out", type=Path, required=True, metavar="DIR", help="for weights, tables and reports")
-    add("--recipe", default="lookaround", help="a shipped recipe's name or a file")
+    add("--recipe", help="a shipped recipe's name or a file; default: the shipped agent's")
+    add("--unseen", type=Path, metavar="DATA", help="objects of other classes, to test on too")
     add("--only", metavar="POLICY", help="just train this one's predictor, to share out the work")
     add_flags(parser, "where", AgentChoice, omit=("agent", "policy"))
     add_flags(parser, "changes to the recipe", Recipe, omit=("policy",), defaults=False)
 
 
 def main(args: argparse.Namespace) -> int:
-    recipe = load_recipe(args.recipe, Recipe.own(vars(args)))
-
     from look_around_ros.agents.checkpoint import load_agent, pick_device
-    from look_around_ros.errors import unknown
     from look_around_ros.files import write_whole
     from look_around_ros.learning.comparison import Method, compare
-    from look_around_ros.learning.reproduction import POLICIES, predictor, with_published
+    from look_around_ros.learning.reproduction import POLICIES, predictor, test_sets, with_published
     from look_around_ros.learning.strips import strips
     from look_around_ros.learning.tasks import make_task
     from look_around_ros.results import tables
     from look_around_ros.results.report import report
-    from look_around_ros.worlds.sets import prepared
+    from look_around_ros.worlds.sets import open_set, prepared
 
-    if args.only not in (None, *POLICIES):
-        raise unknown("policy", args.only, POLICIES)
+    default = "lookaround" if open_set(args.data).subject == "scene" else "lookaround-objects"
+    recipe = load_recipe(args.recipe or default, Recipe.own(vars(args)))
     device, task = pick_device(args.device or "auto"), make_task(recipe.task)
     scenes = prepared(args.data, args.out / "scenes")
     if args.only:
         predictor(args.only, recipe, scenes, args.out, device)
         return 0
-    if not (test := scenes.split("test")):
+    tests = test_sets(scenes, recipe, open_set(args.unseen) if args.unseen else None)
+    if not all(tests.values()):
         raise InputError(f"{args.data} has no test split")
     methods = [predictor(policy, recipe, scenes, args.out, device) for policy in POLICIES]
-    methods.append(Method("sphere", load_agent("sphere", device), "learned"))
-    result = with_published(compare(methods, task, test), "SUN360")
-    print(tables.text(result), flush=True)
-    write_whole(args.out / "test.json", json.dumps(result))
-    write_whole(args.out / "test.html", report(result, strips(methods, task, test)))
-    print(f"figures: {args.out / 'test.html'}")
+    if scenes.subject == "scene":
+        methods.append(Method("sphere", load_agent("sphere", device), "learned"))
+    for name, test in tests.items():
+        result = with_published(compare(methods, task, test), name)
+        print(f"\n{tables.text(result)}", flush=True)
+        write_whole(args.out / f"{name}.json", json.dumps(result))
+        write_whole(args.out / f"{name}.html", report(result, strips(methods, task, test)))
+        print(f"figures: {args.out / name}.html")
     return 0

@@ -34,7 +34,10 @@ def main(args: argparse.Namespace) -> int:
     overrides = Recipe.own(vars(args))
     agent = load_agent(args.init) if args.init else None
     kind = class_name(agent) if agent else args.agent or Recipe.agent
-    name = args.recipe or ("sphere" if ":" in kind else kind)
+    objects = agent.subject == "object" if agent else kind == "lookaround-objects"
+    if objects and not agent:
+        kind = overrides["agent"] = "lookaround"
+    name = args.recipe or ("sphere" if ":" in kind else kind + "-objects" * objects)
     if ":" in kind and not args.recipe:
         overrides["model"] = {}
     if agent:

@@ -68,6 +68,21 @@ class ViewgridSpace(Space):
         return ways * self.head.holds(*self.poses.T)  # type: ignore[no-any-return]
 
 
+@dataclass(frozen=True)
+class RingSpace(ViewgridSpace):
+    """A turntable: the grid's azimuths at the head's one tilt, each one move from any other."""
+
+    name: ClassVar[str] = "ring"
+
+    @cached_property
+    def poses(self) -> Tensor:
+        pan = ViewgridSpace.poses.func(self)[: self.grid.columns, 0]
+        return torch.stack([pan, torch.full_like(pan, self.head.tilt.low)], -1)
+
+    def ways(self, poses: Tensor) -> Tensor:
+        return self.head.holds(*self.poses.T).float().expand(len(poses), -1)
+
+
 def _middle(travel: Range) -> float:
     return 0.0 if travel.continuous else (travel.low + travel.high) / 2
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from look_around_ros.geometry import sphere
+from look_around_ros.geometry import object_views, sphere
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.projection import Glimpse, project
+
+_ON_ROW = math.radians(5)
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,16 @@ class Viewgrid:
         columns = ((origin - poses[..., 0]) / self.spacing[1]).round() % self.columns
         return (rows * self.columns + columns).long()
 
+    def shown(self, poses: Tensor, origin: Tensor | float = 0.0) -> Tensor:
+        """[..., cells] the cell whose view a glimpse at each of `poses` is; none between rows."""
+        cells = self.nearest(poses, origin)
+        on_row = (
+            poses[..., 1] - (math.pi / 2 - cells // self.columns * self.spacing[0])
+        ).abs() < _ON_ROW
+        return (cells[..., None] == torch.arange(self.cells, device=poses.device)) & on_row[
+            ..., None
+        ]
+
     def targets(self, cells: Tensor) -> Tensor:
         """[B, moves] where each move leads from `cells` [B]. Azimuth wraps; elevation stops."""
         down, right = (torch.arange(-n, n + 1, device=cells.device) for n in self.reach)
@@ -82,3 +94,10 @@ class Viewgrid:
             colours, margins = project(Glimpse(scene, scene_poses, self.lens), height)
             panoramas.append((colours * (margins * 20).softmax(0)).sum(0))
         return sphere.blur(torch.stack(panoramas))
+
+
+GRIDS = {
+    "scene": Viewgrid(),
+    "object": Viewgrid(rows=7, columns=12, fov_deg=object_views.FOV_DEG, reach=(2, 2)),
+}
+"""The paper's, by subject."""

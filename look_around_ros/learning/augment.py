@@ -1,19 +1,19 @@
-"""Turns each training panorama into another that could have been photographed."""
+"""Turns each training scene or object into another that could exist."""
 
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from look_around_ros.dice import Dice
 from look_around_ros.geometry import sphere
+from look_around_ros.worlds.objects import KEPT, ObjectWorld
 from look_around_ros.worlds.panorama import PanoramaWorld
 
 
-def augment(layers: Tensor, dice: Dice, strength: float, height: int) -> PanoramaWorld:
+def augment_scenes(layers: Tensor, dice: Dice, strength: float, height: int) -> PanoramaWorld:
     """A world from bytes [B, H, 2H, 4]: turned, mirrored, stretched and recoloured."""
-    if strength == 0:
-        return PanoramaWorld.from_bytes(layers)
     warped = _warp(
         sphere.pad(layers.permute(0, 3, 1, 2)).contiguous() / 255, dice, strength, height
     )
@@ -44,3 +44,22 @@ def _recolour(pixels: Tensor, dice: Dice, strength: float) -> Tensor:
     colour = colour * draw(1, 0.25).exp() + (colour.roll(1, 1) - colour.roll(-1, 1)) * draw(1, 0.12)
     exposed = (grey + colour) * (draw(1, 0.13) + draw(3, 0.04)).exp()
     return torch.pow(exposed.clamp(1e-4, 1), draw(1, 0.2).exp())
+
+
+def augment_objects(layers: Tensor, dice: Dice, strength: float, upside_down: bool) -> ObjectWorld:
+    """A world from bytes: mirrored, maybe turned over, and a little resized and dimmed."""
+    world = ObjectWorld.from_bytes(layers)
+    mirrored, inverted = dice.uniform(1) < 0.5, dice.uniform(1) < 0.5 * upside_down
+    cells = torch.arange(KEPT.cells, device=layers.device)
+    row, column = cells // KEPT.columns, cells % KEPT.columns
+    source = torch.where(inverted, KEPT.rows - 1 - row, row) * KEPT.columns
+    source = source + torch.where(mirrored, -column % KEPT.columns, column)
+    objects = torch.arange(len(layers), device=layers.device)[:, None]
+
+    zoom = (dice.normal(1) * 0.07 * strength).clamp(min=-0.08).exp()
+    scales = (1 - 2 * torch.cat([mirrored, inverted], 1)) * zoom
+    steps = sphere.pixel_centres(KEPT.size, layers.device)
+    grid = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1) * scales[:, None, None]
+    views = F.grid_sample(world.pixels[objects, source, 0], grid, "bicubic", align_corners=False)
+    gain = (dice.normal(1, 1, 1) * 0.05 * strength).exp()
+    return ObjectWorld((views * gain).clamp(0, 1)[:, :, None], world.coverage[objects, source])

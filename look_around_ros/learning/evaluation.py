@@ -12,9 +12,10 @@ from look_around_ros.agents.base import Agent
 from look_around_ros.agents.policies import Policy
 from look_around_ros.dice import Dice
 from look_around_ros.episode import Episodes
+from look_around_ros.learning.batches import trials
 from look_around_ros.learning.peeking import policy_in_trial
-from look_around_ros.learning.tasks import Task, Trial
-from look_around_ros.worlds.panorama import PanoramaWorld
+from look_around_ros.learning.tasks import Task
+from look_around_ros.learning.trials import Trial
 from look_around_ros.worlds.sets import SceneSet
 
 
@@ -36,24 +37,14 @@ def rows_at_once(device: torch.device) -> int:
     return 1280 if device.type == "cuda" else 40
 
 
-def trials(agent: Agent[Any], task: Task, scenes: SceneSet, size: int) -> Iterator[Trial]:
-    """The scenes in batches of `size`, on the agent's device."""
-    space = task.space(agent, agent.device)
-    for first in range(0, len(scenes), size):
-        layers = scenes.load(range(first, min(first + size, len(scenes))), space.device)
-        yield task.Trial(PanoramaWorld.from_bytes(layers), space)
-
-
 @torch.no_grad()
 def play(
     agent: Agent[Any], policy: Policy, task: Task, trial: Trial, starts: Tensor, seed: object = 0
 ) -> Iterator[Episodes]:
     """Run episodes from `starts` [scenes, R, 2], yielding after each glimpse."""
-    starts = starts.flatten(0, 1).to(trial.space.device)
-    episodes = Episodes(
-        agent, policy, trial.space, task.budget, Dice(seed, len(starts), starts.device)
-    )
-    trial.restart()
+    starts, recorded = trial.restart(starts.flatten(0, 1).to(trial.space.device))
+    dice = Dice(seed, len(starts), starts.device)
+    episodes = Episodes(agent, policy, trial.space, task.budget, dice, recorded)
     for _ in episodes.run(trial.look, starts):
         yield episodes
 

@@ -2,8 +2,6 @@
 
 import copy
 import math
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +11,12 @@ from torch import Tensor, nn
 from look_around_ros.agents.base import Agent
 from look_around_ros.dice import Dice
 from look_around_ros.errors import unknown
-from look_around_ros.learning.augment import augment
+from look_around_ros.learning.batches import Sampler
 from look_around_ros.learning.lesson import TrialLesson
-from look_around_ros.learning.tasks import Task
+from look_around_ros.learning.tasks import Task, make_task
 from look_around_ros.learning.team import Team
+from look_around_ros.settings.camera import IdealCamera
 from look_around_ros.settings.recipe import Recipe
-from look_around_ros.worlds.sets import SceneSet
 
 
 @dataclass(frozen=True)
@@ -34,9 +32,10 @@ class Learner:
     """Update `step` of a stage depends on the seed, the step and `tensors()` alone."""
 
     def __init__(
-        self, agent: Agent[Any], recipe: Recipe, stage: Stage, draw: "Sampler", team: Team
+        self, agent: Agent[Any], recipe: Recipe, stage: Stage, sampler: Sampler, team: Team
     ) -> None:
-        self.agent, self.recipe, self.stage, self.draw, self.team = agent, recipe, stage, draw, team
+        self.agent, self.recipe, self.stage, self.team = agent, recipe, stage, team
+        self._sampler = sampler
         self.averaged = copy.deepcopy(agent).requires_grad_(False).eval()
         """The moving average of the weights, which is what is validated and kept."""
         agent.requires_grad_(True).train()
@@ -62,20 +61,30 @@ class Learner:
         self._statistics = [
             b for b in agent.buffers() if b.is_floating_point() and b.data_ptr() in stored
         ]
-        self._space = stage.task.space(agent, team.device)
-        self._starts = stage.task.starts().to(team.device)
+        tilts = range(0, 76, 15) if recipe.turntable else ()
+        turntables = [
+            make_task("turntable", IdealCamera(fixed_tilt=t), stage.task.budget) for t in tilts
+        ]
+        self._main, *self._turntables = (
+            (task, task.space(agent, team.device), task.starts().to(team.device))
+            for task in (stage.task, *turntables)
+        )
         self._mixed = recipe.precision == "auto" and _has_bfloat16(team.device)
 
     def update(self, step: int) -> dict[str, Tensor]:
         """Returns the terms of the loss, without waiting for a GPU."""
-        recipe, team, task = self.recipe, self.team, self.stage.task
+        recipe, team = self.recipe, self.team
         seed = (recipe.seed, self.stage.name, step)
         dice = Dice(seed, team.share(recipe.batch), team.device, team.rank, team.size)
         torch.manual_seed(dice.shared.getrandbits(31) + team.rank)
-        trial = task.Trial(
-            augment(self.draw(dice), dice, recipe.augment, recipe.height), self._space
-        )
-        lesson = TrialLesson(self.agent, recipe.policy, trial, self._starts, task.budget, dice)
+        (task, space, starts), policy = self._main, recipe.policy
+        if self._turntables and dice.shared.random() < recipe.turntable:
+            task, space, starts = dice.shared.choice(self._turntables)
+            # The decoder also learns from the policies with which the agent's own is compared.
+            policy = dice.shared.choice([policy, policy, "even", "random"])
+        world, labels, whole = self._sampler.draw(dice)
+        trial = task.Trial(world, space, labels, whole)
+        lesson = TrialLesson(self.agent, policy, trial, starts, task.budget, dice)
         with torch.autocast(team.device.type, torch.bfloat16, enabled=self._mixed):
             terms = self.agent.loss(lesson)
 
@@ -119,26 +128,6 @@ class Learner:
             (a, o) for a, o in zip(self._average, self._own, strict=True) if a.is_floating_point()
         ]
         torch._foreach_lerp_([a for a, _ in pairs], [o for _, o in pairs], 1 - decay)
-
-
-Sampler = Callable[[Dice], Tensor]
-
-
-def sampler(scenes: SceneSet, balance: float, device: torch.device) -> Sampler:
-    """Draws batches of scenes as bytes, so that large places do not crowd out small ones."""
-    sizes = Counter(entry.place for entry in scenes.entries)
-    weights = torch.tensor([sizes[entry.place] ** -balance for entry in scenes.entries])
-    ends = (weights.double().cumsum(0) / weights.sum())[:-1].float().to(device)
-
-    def rows(dice: Dice) -> Tensor:
-        return torch.searchsorted(ends, dice.uniform())
-
-    size = len(scenes) * scenes.read([0]).nbytes
-    if device.type == "cuda" and size < torch.cuda.mem_get_info(device)[0] / 4:
-        chunks = torch.arange(len(scenes)).split(256)
-        resident = torch.cat([scenes.load(chunk.tolist(), device) for chunk in chunks])
-        return lambda dice: resident[rows(dice)]
-    return lambda dice: scenes.load(rows(dice).tolist(), device)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -11,7 +11,7 @@ from look_around_ros.dice import Dice
 from look_around_ros.episode import Episodes
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.learning.peeking import policy_in_trial
-from look_around_ros.learning.tasks import Trial
+from look_around_ros.learning.trials import Trial
 from look_around_ros.settings.budget import Budget
 
 
@@ -29,6 +29,9 @@ class TrialLesson:
     def views(self, poses: Tensor, lens: Lens, size: tuple[int, int]) -> Tensor:
         return self.trial.world.views(poses, lens, size)
 
+    def labels(self) -> Tensor:
+        return self.trial.labels
+
     def truth(self) -> tuple[Tensor, Tensor]:
         return self.trial.truth
 
@@ -37,7 +40,8 @@ class TrialLesson:
         starts = self.starts[self.dice.integers(len(self.starts))].repeat_interleave(repeats, 0)
         dice = self.dice.repeated(repeats)
         policy = policy_in_trial(self.policy, self.agent, self.trial)
-        episodes = Episodes(self.agent, policy, self.trial.space, self.budget, dice)
+        starts, recorded = self.trial.restart(starts)
+        episodes = Episodes(self.agent, policy, self.trial.space, self.budget, dice, recorded)
         chosen, entropies = [starts[:, :0]], [starts[:, :0]]
 
         def choose(scores: Tensor) -> Tensor:
@@ -49,6 +53,5 @@ class TrialLesson:
             entropies.append(-(log_chances.exp() * log_chances).sum(1, keepdim=True))
             return choice
 
-        self.trial.restart()
         states = [episodes.state for _ in episodes.run(self.trial.look, starts, choose)]
         return Rollout(states, torch.cat(chosen, 1), torch.cat(entropies, 1))

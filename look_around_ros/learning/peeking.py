@@ -9,7 +9,7 @@ from torch import Tensor
 from look_around_ros.agents.base import Agent, Outlook
 from look_around_ros.agents.policies import Policy, make_policy
 from look_around_ros.learning.saliency import saliency
-from look_around_ros.learning.tasks import Trial
+from look_around_ros.learning.trials import Trial
 
 
 def policy_in_trial(name: str, agent: Agent[Any], trial: Trial) -> Policy:

@@ -11,8 +11,10 @@ from look_around_ros.agents.base import Agent, Outlook
 from look_around_ros.agents.policies import follow
 from look_around_ros.geometry.spaces import Space, ViewgridSpace
 from look_around_ros.geometry.viewgrid import Viewgrid
-from look_around_ros.learning.evaluation import evaluate, play, rows_at_once, trials
-from look_around_ros.learning.tasks import Task, Trial
+from look_around_ros.learning.batches import trials
+from look_around_ros.learning.evaluation import evaluate, play, rows_at_once
+from look_around_ros.learning.tasks import Task
+from look_around_ros.learning.trials import Trial
 from look_around_ros.worlds.sets import SceneSet
 
 _PASSES = 4

@@ -3,8 +3,9 @@
 import numpy as np
 import torch
 
+from look_around_ros.learning.batches import trials
 from look_around_ros.learning.comparison import Method
-from look_around_ros.learning.evaluation import play, trials
+from look_around_ros.learning.evaluation import play
 from look_around_ros.learning.peeking import policy_in_trial
 from look_around_ros.learning.tasks import Task
 from look_around_ros.results.belief import to_bytes

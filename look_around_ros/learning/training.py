@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
@@ -15,8 +14,9 @@ from tqdm import tqdm
 from look_around_ros.agents.base import Agent
 from look_around_ros.agents.checkpoint import read_tensors, save_agent, write_tensors
 from look_around_ros.errors import InputError
+from look_around_ros.learning.batches import Sampler
 from look_around_ros.learning.evaluation import evaluate
-from look_around_ros.learning.learner import Learner, Stage, sampler
+from look_around_ros.learning.learner import Learner, Stage
 from look_around_ros.learning.plans import fit_fixed
 from look_around_ros.learning.tasks import make_task
 from look_around_ros.learning.team import Team
@@ -40,9 +40,16 @@ class Progress:
 
 
 def identity(recipe: Recipe, scenes: SceneSet) -> dict[str, Any]:
-    """What makes a run the same run, as JSON holds it."""
+    """What makes a run the same run."""
     fitted = [scenes.split(split).fingerprint() for split in ("train", "val")]
-    return dict(json.loads(json.dumps({"recipe": dataclasses.asdict(recipe), "scenes": fitted})))
+    return {"recipe": dataclasses.asdict(recipe), "scenes": fitted}
+
+
+def same_run(stored: dict[str, Any], own: dict[str, Any]) -> bool:
+    """Settings that did not exist when `stored` was written count as their defaults."""
+    recipes = [Recipe.build(run.get("recipe", {})) for run in (stored, own)]
+    plain = [json.dumps(dataclasses.asdict(recipe), sort_keys=True) for recipe in recipes]
+    return plain[0] == plain[1] and stored.get("scenes") == own["scenes"]
 
 
 class Training:
@@ -50,7 +57,9 @@ class Training:
         self, agent: Agent[Any], recipe: Recipe, scenes: SceneSet, out: Path, team: Team
     ) -> None:
         self.agent, self.recipe, self.out, self.team = agent.to(team.device), recipe, out, team
-        self.training, self.validation = scenes.split("train"), scenes.split("val")
+        make_task(recipe.task).check(agent, scenes.subject)
+        allowed = scenes.where(lambda entry: entry.label not in recipe.unseen_classes)
+        self.training, self.validation = allowed.split("train"), allowed.split("val")
         if not (self.training and self.validation):
             raise InputError(
                 "training needs scenes of at least two places, one to fit on and one to validate "
@@ -74,10 +83,10 @@ class Training:
         self.progress, tensors = self.team.from_leader(self._resume)
         if self.progress.finished:
             return self.progress
-        draw = sampler(self.training, self.recipe.balance, self.team.device)
+        sampler = Sampler(self.agent, self.training, self.recipe)
         while True:
             stage = self.stages[self.progress.stage]
-            learner = Learner(self.agent, self.recipe, stage, draw, self.team)
+            learner = Learner(self.agent, self.recipe, stage, sampler, self.team)
             if tensors:
                 learner.restore(tensors)
             if not self._run_stage(learner, deadline):
@@ -184,7 +193,7 @@ class Training:
             self.out.mkdir(parents=True, exist_ok=True)
             return Progress(), {}
         tensors, header = read_tensors(self.out / RESUME)
-        if header.get("run") != self._identity:
+        if not same_run(header.get("run", {}), self._identity):
             raise InputError(
                 f"{self.out} holds a run with another recipe or other scenes: choose another --out"
             )

@@ -1,5 +1,6 @@
 """What the launch files share. `ros2 launch` runs this, maybe in a Python without torch."""
 
+import dataclasses
 import os
 import sys
 from pathlib import Path
@@ -16,8 +17,6 @@ from look_around_ros.files import shipped
 from look_around_ros.nodes.process import sim_remappings
 from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.graph import FIELDS, Graph
-
-import dataclasses
 
 
 @dataclasses.dataclass(frozen=True)

@@ -38,6 +38,25 @@ def report(result: dict[str, Any], episodes: list[tuple[str, Pixels]]) -> str:
     return page(f"Looking around: {result['task']}", body)
 
 
+def transfer_report(result: dict[str, Any]) -> str:
+    """Accuracy against glimpses, as in the paper's Figure 5."""
+    figure = Figure(figsize=(9, 5), layout="constrained")
+    axes = figure.subplots()
+    for method in result["methods"]:
+        curve(axes, method, None, method["balanced_accuracy"])
+    axes.set(xlabel="glimpses", ylabel="balanced accuracy in percent")
+    published = (
+        "Published, on SUN360 and ModelNet-10: the transferred policy is on a par with sup-policy, "
+        "and ahead of one-view, random, large-action and peek-saliency."
+    )
+    body = [
+        f"<p>{escape(tables.transfer_headline(result))}</p>",
+        table(tables.transfer_rows(result)),
+    ]
+    body += [f"<p>{escape(tables.PEEKS)}</p>", image(rendered(figure), "accuracy against glimpses")]
+    return page("Policy transfer", [*body, f"<p>{published}</p>"])
+
+
 def page(title: str, body: list[str]) -> str:
     head = f'<meta charset="utf-8"><title>{escape(title)}</title><style>{_STYLE}</style>'
     return f'<!doctype html><html lang="en">{head}<h1>{escape(title)}</h1>' + "\n".join(body)

@@ -31,6 +31,43 @@ def text(result: dict[str, Any]) -> str:
     return "\n".join([headline(result), "", *aligned(rows(result)), *footnote])
 
 
+def transfer_headline(result: dict[str, Any]) -> str:
+    return (
+        "{scenes} test items of {classes} classes, every start, mean of {seeds} seed(s). Accuracy "
+        "in percent, with 95% intervals from resampling places.".format(**result)
+    )
+
+
+def transfer_rows(result: dict[str, Any]) -> list[list[str]]:
+    table = [
+        [
+            "policy",
+            "balanced, by glimpse",
+            "balanced, at the end",
+            "first - this",
+            "by seed",
+            "plain",
+        ]
+    ]
+    first = result["methods"][0]["balanced_accuracy"][-1]
+    for index, method in enumerate(result["methods"]):
+        curve = method["balanced_accuracy"]
+        lead = _figure(first - curve[-1] if index else None, method["first_minus_this_interval"], 1)
+        each = [
+            " ".join(f"{value:.1f}" for value in values) for values in (curve, method["by_seed"])
+        ]
+        name, final = (
+            method["name"] + " *" * method["peeks"],
+            _figure(curve[-1], method["interval"], 1),
+        )
+        table.append([name, each[0], final, lead, each[1], f"{method['accuracy'][-1]:.1f}"])
+    return table
+
+
+def transfer_text(result: dict[str, Any]) -> str:
+    return "\n".join([transfer_headline(result), "", *aligned(transfer_rows(result)), PEEKS])
+
+
 def aligned(table: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from look_around_ros.errors import Fault, InputError
 from look_around_ros.rig.calibration import LensSource
 from look_around_ros.rig.decoding import decode
-from look_around_ros.rig.rectify import rectify
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.rig.joints import STILL, JointTracker
+from look_around_ros.rig.rectify import rectify
 from look_around_ros.settings.motion import Head, Pose, Range
 from look_around_ros.settings.rig import Rig
 

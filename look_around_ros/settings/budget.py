@@ -1,11 +1,10 @@
 """When an episode stops."""
 
-import math
 from dataclasses import dataclass
 
 from look_around_ros.settings.fields import Settings, setting
 
-DEFAULT_GLIMPSES = 6
+DEFAULT_GLIMPSES = {"scene": 6, "object": 4}
 MOST_GLIMPSES = 1000
 
 
@@ -15,7 +14,7 @@ class Budget(Settings):
 
     glimpses: int | None = setting(
         None,
-        f"stop after this many glimpses; {DEFAULT_GLIMPSES} unless another stop rule is given",
+        "stop after this many glimpses; 6 of a scene or 4 of an object if no other rule is given",
         within=(1, MOST_GLIMPSES),
         metavar="N",
     )
@@ -28,19 +27,18 @@ class Budget(Settings):
         within=(0, 1000),
     )
 
-    @property
-    def most_glimpses(self) -> int:
-        other_rule = self.seconds is not None or self.target_error is not None
-        return self.glimpses or (MOST_GLIMPSES if other_rule else DEFAULT_GLIMPSES)
+    def for_subject(self, subject: str) -> "Budget":
+        """With the default number of glimpses, if no rule is given."""
+        return Budget(DEFAULT_GLIMPSES[subject]) if self == Budget() else self
 
     @property
-    def most_seconds(self) -> float:
-        return math.inf if self.seconds is None else self.seconds
+    def most_glimpses(self) -> int:
+        return self.for_subject("scene").glimpses or MOST_GLIMPSES
 
     def verdict(self, glimpses: int, expected_error: float | None, can_move: bool) -> str | None:
         """Why the episode is over, or None while it goes on."""
-        known = expected_error is not None and self.target_error is not None
-        if known and expected_error <= self.target_error:  # type: ignore[operator]
+        target = self.target_error
+        if expected_error is not None and target is not None and expected_error <= target:
             return "target error reached"
         if glimpses >= self.most_glimpses:
             return "glimpse budget spent"

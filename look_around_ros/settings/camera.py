@@ -11,6 +11,15 @@ DEFAULT_FOV = (60.0, 45.0)
 
 
 @dataclass(frozen=True)
+class MeshSettings(Settings):
+    up: str | None = setting(
+        None,
+        "a mesh's up axis, if not its format's (y for OBJ and GLB, else z)",
+        choices=("x", "y", "z"),
+    )
+
+
+@dataclass(frozen=True)
 class CameraSettings(Settings):
     """What an ideal head and a real rig have in common. Pan is positive left, tilt positive up."""
 
@@ -25,6 +34,11 @@ class CameraSettings(Settings):
     )
     tilt_limits: tuple[float, float] | None = setting(
         None, "the tilt's travel in degrees", within=(-180, 180), metavar=("MIN", "MAX")
+    )
+    fixed_tilt: float | None = setting(
+        None,
+        "for a rig with one joint, such as a turntable: its camera's elevation in degrees",
+        within=(-90, 90),
     )
     speed: float = setting(60.0, "degrees a second of the faster axis", within=(0.1, 3600))
     settle: float = setting(0.5, "seconds to wait after a move", within=(0, 60))
@@ -56,6 +70,8 @@ class IdealCamera(CameraSettings):
     def head(self) -> Head:
         pan = Range.from_degrees(*self.pan_limits) if self.pan_limits else Head.pan
         tilt = Range.from_degrees(*self.tilt_limits) if self.tilt_limits else Head.tilt
+        if self.fixed_tilt is not None:
+            tilt = Range.from_degrees(self.fixed_tilt, self.fixed_tilt)
         return Head(pan, tilt, math.radians(self.speed), self.settle)
 
     @property

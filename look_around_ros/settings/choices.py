@@ -5,8 +5,20 @@ from dataclasses import dataclass
 from look_around_ros.errors import InputError
 from look_around_ros.settings.fields import Settings, setting
 
+SHIPPED_AGENTS = {"scene": ("sphere", "lookaround"), "object": ("lookaround-objects",)}
+"""By subject, the default first."""
 PEEKING_POLICIES = ("peek-saliency", "peek-error")
-POLICIES = ("learned", "one-view", "random", "large-action", "sweep", "fixed", *PEEKING_POLICIES)
+POLICIES = (
+    "learned",
+    "one-view",
+    "random",
+    "large-action",
+    "sweep",
+    "even",
+    "cover",
+    "fixed",
+    *PEEKING_POLICIES,
+)
 
 
 def refuse_peeking(policy: str) -> None:

@@ -7,9 +7,10 @@ from typing import Any
 
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.settings.budget import Budget
-from look_around_ros.settings.choices import AgentChoice, refuse_peeking
+from look_around_ros.settings.camera import MeshSettings
+from look_around_ros.settings.choices import SHIPPED_AGENTS, AgentChoice, refuse_peeking
 from look_around_ros.settings.fields import Settings, setting
-from look_around_ros.settings.rig import Rig, load_rig
+from look_around_ros.settings.rig import BLACK, Rig, load_rig
 
 ENCODINGS = (
     *("rgb8", "bgr8", "rgba8", "bgra8", "mono8", "rgb16", "mono16"),
@@ -25,11 +26,14 @@ class GraphOptions(Settings):
     once: bool = setting(False, "exit after one episode")
     out: str = setting("out", "each episode gets a new folder in here", metavar="DIR")
     record: bool = setting(False, "record each episode as a bag beside its folder")
+    recogniser: str | None = setting(
+        None, "a checkpoint from `look-around transfer`, to publish a label too", metavar="FILE"
+    )
     driver: bool = setting(True, "false if a node of your own answers `move` with `arrived`")
 
 
 @dataclass(frozen=True)
-class SimSettings(Settings):
+class SimSettings(MeshSettings):
     """The simulated rig is well-behaved unless asked otherwise."""
 
     scene: str | None = setting(
@@ -39,6 +43,11 @@ class SimSettings(Settings):
     )
     sim_fov: tuple[float, float] | None = setting(
         None, "the true field of view, if not fov", within=(1, 170), metavar=("H", "V")
+    )
+    sim_backdrop: str | None = setting(
+        None,
+        "a photograph, or a sample scene's name, behind the object; black unless given",
+        metavar="NAME|FILE",
     )
     sim_width: int = setting(640, "pixels across a frame", within=(32, 4096))
     sim_rate: float = setting(15.0, "frames a second", within=(0.5, 120))
@@ -96,13 +105,15 @@ class Graph:
         autostart = sim if options.autostart is None else options.autostart
         default = "wrist" if values.get("subject") == "object" else "generic"
         rig = load_rig(options.rig or default, Rig.own(values))
-        agent = {"agent": "lookaround-objects"} if rig.subject == "object" else {}
+        if sim and rig.subject == "object" and not values.get("sim_backdrop"):
+            rig = dataclasses.replace(rig, background=BLACK)
+        agent = {"agent": SHIPPED_AGENTS[rig.subject][0]}
         choice = AgentChoice(**agent | AgentChoice.own(values))
         refuse_peeking(choice.policy)
         return cls(
             dataclasses.replace(options, sim=sim, autostart=autostart),
             choice,
-            Budget(**Budget.own(values)),
+            Budget(**Budget.own(values)).for_subject(rig.subject),
             rig,
             SimSettings(**SimSettings.own(values)) if sim else None,
         )

@@ -34,6 +34,11 @@ class Recipe(Settings):
     )
     augment: float = setting(1.0, "strength of the augmentation; 0 for none", within=(0, 3))
     height: int = setting(256, "rows of an augmented panorama", within=(32, 256))
+    upside_down: bool = setting(False, "also turn objects over, when their class does not matter")
+    turntable: float = setting(
+        0.0, "the share of updates on a turntable, for objects", within=(0, 1)
+    )
+    unseen_classes: tuple[str, ...] = setting((), "classes that are kept out of training")
     balance: float = setting(
         0.5, "a scene is drawn in proportion to its place's size to the minus this", within=(0, 1)
     )

@@ -14,6 +14,7 @@ from look_around_ros.settings.fields import setting
 from look_around_ros.settings.motion import Pose
 
 FORMAT = 1
+BLACK = "black"
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,6 @@ class Rig(CameraSettings):
     )
     pan_joint: str = setting("pan", "the joint that pans, or that turns the object")
     tilt_joint: str = setting("tilt", "the joint that tilts")
-    fixed_tilt: float | None = setting(
-        None,
-        "for a rig with one joint: its camera's tilt, or elevation over the object, in degrees",
-        within=(-90, 90),
-    )
     pan_sign: int = setting(1, "-1 if a positive angle pans right", choices=(1, -1))
     tilt_sign: int = setting(1, "-1 if a positive angle tilts down", choices=(1, -1))
     pan_offset: float = setting(0.0, "the joint's angle at pan 0, in degrees", within=(-720, 720))
@@ -94,7 +90,7 @@ class Rig(CameraSettings):
     )
     background: str | None = setting(
         None,
-        "where the picture of the scene without the object is kept between runs",
+        "a file in which the `background` service keeps its picture between runs, or black for a plain black backdrop",
         metavar="FILE",
     )
     base_frame: str = setting("base_link", "the frame of the cloud and markers")
@@ -157,6 +153,6 @@ def load_rig(name: str, overrides: Mapping[str, Any]) -> Rig:
     paths: dict[str, Any] = {
         key: str(path.parent / Path(getattr(rig, key)).expanduser())
         for key in ("calibration", "background")
-        if getattr(rig, key) and key not in overrides
+        if getattr(rig, key) not in (None, BLACK) and key not in overrides
     }
     return dataclasses.replace(rig, **paths)

@@ -1,14 +1,14 @@
-"""Finding the panoramas in a folder, with their places and splits."""
+"""Finding the scenes or objects in a folder, with their places, splits and labels."""
 
-import csv
 import hashlib
-import io
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from look_around_ros.errors import InputError, unknown
-from look_around_ros.worlds.images import SUFFIXES
+from look_around_ros.worlds import images, meshes
+from look_around_ros.worlds.object_files import VIEWS_TABLE
+from look_around_ros.worlds.tables import read_table
 
 SPLITS = ("train", "val", "test")
 _SPLIT_NAMES = {name: name for name in SPLITS} | {"valid": "val", "validation": "val"}
@@ -24,23 +24,33 @@ class Entry:
     label: str = ""
 
 
-def list_folder(folder: Path) -> list[Entry]:
-    """Every image under `folder`. An entry's split is empty unless the folder gives one."""
+def list_folder(folder: Path) -> tuple[str, list[Entry]]:
+    """The subject, `scene` or `object`, and what is under `folder`.
+
+    Where there are objects, images are their textures. In an episode's folder only a sweep's
+    recording counts, since the other pictures hold guesses. A split is empty unless it is given.
+    """
     if not folder.is_dir():
         raise InputError(
             f"{folder} is not a folder" if folder.exists() else f"{folder} does not exist"
         )
-    rows = _manifest(folder.resolve())
-    entries = []
+    found: dict[str, list[Path]] = {"object": [], "scene": []}
     for root, folders, files in os.walk(folder, followlinks=True):
+        here = Path(root).relative_to(folder)
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        for file in files:
-            path = Path(root, file).relative_to(folder)
-            if path.suffix.lower() in SUFFIXES and not file.startswith("."):
-                entries.append(_entry(path, rows.get(path.as_posix(), {})))
-    if not entries:
-        raise InputError(f"{folder} holds no images ({', '.join(SUFFIXES)})")
-    return sorted(entries, key=lambda entry: entry.name)
+        if VIEWS_TABLE in files:
+            found["object"].append(here)
+            folders[:], files = [], []
+        elif "episode.json" in files:
+            folders[:], files = [], [name for name in files if name == images.RECORDING]
+        for path in (here / name for name in files if not name.startswith(".")):
+            for subject, suffixes in (("object", meshes.SUFFIXES), ("scene", images.SUFFIXES)):
+                found[subject] += [path] * (path.suffix.lower() in suffixes)
+    subject = "object" if found["object"] else "scene"
+    if not found[subject]:
+        raise InputError(f"{folder} holds no panoramas, meshes or sweeps")
+    rows = _manifest(folder.resolve())
+    return subject, [_entry(path, rows.get(path.as_posix(), {})) for path in sorted(found[subject])]
 
 
 def split_by_place(entries: list[Entry]) -> list[Entry]:
@@ -51,48 +61,39 @@ def split_by_place(entries: list[Entry]) -> list[Entry]:
     """
     given = {entry.split for entry in entries}
     needed = ["val", "test"] if given == {""} else [] if "val" in given else ["val"]
-    held_out = {entry.place for entry in entries if entry.split in ("val", "test")}
-    free = {entry.place for entry in entries if entry.split in ("", "train")} - held_out
+    dealt = {entry.place: entry.split for entry in entries if entry.split in ("val", "test")}
+    free = {entry.place for entry in entries} - set(dealt)
     places = sorted(free, key=lambda place: hashlib.sha256(os.fsencode(place)).digest())
     share = max(1, len(places) // 10)
-    dealt = {entry.place: entry.split for entry in entries if entry.place in held_out}
-    for split in needed[: max(len(places) - 1, 0)]:
-        dealt |= dict.fromkeys(places[:share], split)
-        places = places[share:]
+    for index, split in enumerate(needed[: max(len(places) - 1, 0)]):
+        dealt |= dict.fromkeys(places[index * share : (index + 1) * share], split)
     return [
-        entry
-        if entry.split in ("val", "test") or (entry.split and entry.place in held_out)
-        else replace(entry, split=dealt.get(entry.place, "train"))
+        replace(entry, split=dealt.get(entry.place, "train"))
+        if entry.place in free or not entry.split
+        else entry
         for entry in entries
     ]
 
 
 def _entry(path: Path, row: dict[str, str]) -> Entry:
-    in_path = (_SPLIT_NAMES.get(part.lower()) for part in path.parts[:-1])
+    """A folder that is not a split is a class, unless the manifest has labels."""
+    folders = path.parts[: -2 if path.name == images.RECORDING else -1]
+    in_path = (_SPLIT_NAMES.get(part.lower()) for part in folders)
     split = row.get("split", "").lower() or next(filter(None, in_path), "")
     if split and split not in _SPLIT_NAMES:
         raise unknown(f"split of {path} in manifest.csv", split, SPLITS)
-    name = path.as_posix()
-    return Entry(name, row.get("group") or name, _SPLIT_NAMES.get(split, ""), row.get("label", ""))
+    classes = [part for part in folders if part.lower() not in _SPLIT_NAMES]
+    name, label = path.as_posix(), row.get("label", classes[-1] if classes else "")
+    return Entry(name, row.get("group") or name, _SPLIT_NAMES.get(split, ""), label)
 
 
 def _manifest(folder: Path) -> dict[str, dict[str, str]]:
-    """Rows by path within `folder`, from its manifest.csv or else its parent's."""
-    for home, prefix in ((folder, ""), (folder.parent, f"{folder.name}/")):
-        if (manifest := home / "manifest.csv").is_file():
-            try:
-                reader = csv.DictReader(io.StringIO(manifest.read_text("utf-8-sig")), restval="")
-            except UnicodeDecodeError as error:
-                raise InputError(f"{manifest} is not UTF-8: save it as such") from error
-            rows = [{k.strip().lower(): v.strip() for k, v in row.items() if k} for row in reader]
-            if rows and "path" not in rows[0]:
-                if prefix:
-                    continue
-                raise InputError(f"{manifest} needs commas and a first line with the column path")
-            paths = (Path(row["path"].replace("\\", "/")).as_posix() for row in rows)
-            return {
-                path.removeprefix(prefix): row
-                for path, row in zip(paths, rows, strict=True)
-                if path.startswith(prefix)
-            }
+    """Rows by path within `folder`, from its manifest.csv or, for one split, its parent's."""
+    homes = [(folder, "")] + [(folder.parent, f"{folder.name}/")] * (
+        folder.name.lower() in _SPLIT_NAMES
+    )
+    for home, prefix in homes:
+        if (home / "manifest.csv").is_file():
+            rows = read_table(home / "manifest.csv", "path")
+            return {r["path"].removeprefix(prefix): r for r in rows if r["path"].startswith(prefix)}
     return {}

@@ -1,4 +1,4 @@
-"""Reading panoramas from image files."""
+"""Reading panoramas and photographs from image files."""
 
 import warnings
 from pathlib import Path
@@ -11,13 +11,40 @@ from look_around_ros.errors import InputError, describe
 from look_around_ros.files import named_file, shipped
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp")
+RECORDING = "panorama.png"
+"""In a sweep's folder: what was seen, and nothing guessed."""
 MOST_PIXELS = 32768 * 16384
 Image.MAX_IMAGE_PIXELS = MOST_PIXELS
 
 
-def scene_file(name: str | Path) -> Path:
-    """A shipped sample by name, or the user's own file."""
+def sample_or_file(name: str | Path, subject: str) -> Path:
+    """A shipped scene or object by name, or the user's own file or recording."""
+    path = Path(name).expanduser()
+    if (path / RECORDING).is_file():
+        return path / RECORDING
+    if subject == "object":
+        return (
+            path if path.is_dir() else named_file("object", name, shipped("sim", "objects"), ".off")
+        )
     return named_file("scene", name, shipped("sim", "scenes"), ".jpg")
+
+
+def read_image(path: Path, least_height: int | None = None) -> Image.Image:
+    """Upright, as 8-bit RGB or RGBA. A JPEG is decoded no larger than `least_height` needs."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", Image.DecompressionBombWarning)
+            with Image.open(path) as file:
+                if least_height:
+                    file.draft("RGB", (2 * least_height, 2 * least_height))
+                return _eight_bits(path, ImageOps.exif_transpose(file))
+    except (Image.DecompressionBombWarning, Image.DecompressionBombError) as error:
+        raise InputError(f"{path} has more than {MOST_PIXELS:,} pixels") from error
+    except Image.UnidentifiedImageError as error:
+        raise InputError(f"{path} is not a JPEG, PNG, WebP, TIFF or BMP image") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or describe(error)
+        raise InputError(f"cannot read {path}: {cause}") from error
 
 
 def read_panorama(path: Path, most_height: int) -> NDArray[np.uint8]:
@@ -25,18 +52,7 @@ def read_panorama(path: Path, most_height: int) -> NDArray[np.uint8]:
 
     Coverage is the file's alpha: 0 where the scene is unknown, 255 where it is known.
     """
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", Image.DecompressionBombWarning)
-            with Image.open(path) as file:
-                file.draft("RGB", (4 * most_height, 2 * most_height))
-                image = _eight_bits(path, ImageOps.exif_transpose(file))
-    except (Image.DecompressionBombWarning, Image.DecompressionBombError) as error:
-        raise InputError(f"{path} has more than {MOST_PIXELS:,} pixels") from error
-    except Image.UnidentifiedImageError as error:
-        raise InputError(f"{path} is not a JPEG, PNG, WebP, TIFF or BMP image") from error
-    except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"cannot read {path}: {describe(error)}") from error
+    image = read_image(path, most_height)
     if abs(image.width / image.height - 2) > 0.02 or image.height < 8:
         raise InputError(
             f"{path} is {image.width}x{image.height}, not an equirectangular panorama of the "

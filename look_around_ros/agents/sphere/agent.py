@@ -62,7 +62,7 @@ class SphereAgent(Agent[SphereState]):
         if self._planner is None or self._planner.space != outlook.space:
             with torch.no_grad():
                 self._planner = Planner(self.forecast, outlook.space)
-        return self._planner.scores(self._unseen_error(state), outlook)
+        return self._planner.scores(self._unseen_error(state), state.seen, outlook)
 
     def decode(self, state: SphereState) -> Prediction:
         fill, parts = self._output(state)
@@ -83,6 +83,7 @@ class SphereAgent(Agent[SphereState]):
             canvases = torch.einsum(
                 "sbn,bnchw->sbchw", stages, each.canvas.unflatten(0, (len(poses), -1))
             )
+            canvases = canvases * sphere.resize(lesson.truth()[1], CANVAS)  # Holes stay unseen.
         state = SphereState(canvases.flatten(0, 1))
         fill, parts = self._output(state)
         with torch.autocast(poses.device.type, enabled=False):

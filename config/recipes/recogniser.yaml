@@ -1,0 +1,13 @@
+# For `look-around transfer`, which fills in the task and the classes from the data.
+format: 1
+agent: recogniser
+model:
+  rollouts: 4
+  entropy_bonus: 0.01
+steps: 1500
+batch: 128
+learning_rate: 1.5e-3
+weight_decay: 0.1
+averaging: 0.99
+validate_every: 250
+pattern_scenes: 0

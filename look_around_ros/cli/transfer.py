@@ -1,0 +1,72 @@
+"""Train a recogniser with random moves on a labelled set, and let look-around policies drive it."""
+
+import argparse
+import dataclasses
+import json
+from pathlib import Path
+
+from look_around_ros.cli.flags import add_flags
+from look_around_ros.errors import InputError
+from look_around_ros.settings.choices import SHIPPED_AGENTS, AgentChoice
+from look_around_ros.settings.recipe import Recipe, load_recipe
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", type=Path, metavar="DATA", help="a folder a class, a manifest, or a prepared set")
+    add(
+        "--out", type=Path, required=True, metavar="DIR", help="for weights, the table and a report"
+    )
+    add(
+        "--agent", nargs="+", action="extend", help="the policies to transfer; default: all shipped"
+    )
+    add("--seeds", nargs="+", type=int, default=[0, 1, 2], metavar="N", help="default: 0 1 2")
+    add("--recipe", default="recogniser", help="a shipped recipe's name or a file")
+    add("--only", metavar="POLICY", help="just train the recogniser under this policy")
+    add_flags(parser, "where", AgentChoice, omit=("agent", "policy"))
+    add_flags(
+        parser,
+        "changes to the recipe",
+        Recipe,
+        omit=("agent", "task", "policy", "seed"),
+        defaults=False,
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    recipe = load_recipe(args.recipe, Recipe.own(vars(args) | {"agent": None}))
+
+    from look_around_ros.agents.checkpoint import load_agent, pick_device
+    from look_around_ros.files import write_whole
+    from look_around_ros.learning.reproduction import predictor
+    from look_around_ros.learning.tasks import make_task
+    from look_around_ros.learning.transfer import compare_seeds, methods_of_seed, recogniser_recipe
+    from look_around_ros.results import report, tables
+    from look_around_ros.worlds.sets import prepared
+
+    device = pick_device(args.device or "auto")
+    scenes = prepared(args.data, args.out / "scenes").where(lambda entry: bool(entry.label))
+    recipe = recogniser_recipe(recipe, scenes)
+    runs = {
+        args.out / f"seed-{seed}": dataclasses.replace(recipe, seed=seed) for seed in args.seeds
+    }
+    if args.only:
+        for out, own in runs.items():
+            predictor(args.only, own, scenes, out, device)
+        return 0
+    if not (test := scenes.split("test")):
+        raise InputError(f"{args.data} has no labelled test split")
+    guides = {
+        name: load_agent(name, device) for name in args.agent or SHIPPED_AGENTS[scenes.subject]
+    }
+    for guide in guides.values():
+        make_task(recipe.task).check(guide, scenes.subject)
+    seeds = [methods_of_seed(own, scenes, guides, out, device) for out, own in runs.items()]
+    result = compare_seeds(seeds, recipe, test)
+    print(tables.transfer_text(result), flush=True)
+    write_whole(args.out / "test.json", json.dumps(result))
+    write_whole(args.out / "test.html", report.transfer_report(result))
+    print(
+        f"figure: {args.out / 'test.html'}\nrecogniser: {next(iter(runs)) / 'random.safetensors'}"
+    )
+    return 0

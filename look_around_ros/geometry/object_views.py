@@ -1,0 +1,42 @@
+"""How an object is looked at: the views that are kept of it, and their look. Needs no torch."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from look_around_ros.geometry.lens import Lens
+
+ROWS, COLUMNS, SIZE = 13, 12, 32
+"""A row every 15 degrees: the viewgrid's seven, and one between each two for turntables."""
+FOV_DEG = 30.0
+LENS = Lens.from_fov(FOV_DEG, FOV_DEG)
+SHAPE = (ROWS * COLUMNS, SIZE * SIZE + 1)
+"""An object as bytes: each view's grey pixels, then 255 if the view is known and 0 if not."""
+_BRIGHTEST = 0.97
+
+
+def cell_poses() -> list[tuple[float, float]]:
+    """The object's turn and the camera's elevation for each view."""
+    return [
+        (-math.tau * column / COLUMNS, math.pi / 2 - math.pi * row / (ROWS - 1))
+        for row in range(ROWS)
+        for column in range(COLUMNS)
+    ]
+
+
+def nearest_cell(turn: float, elevation: float) -> int:
+    row = round((math.pi / 2 - elevation) / math.pi * (ROWS - 1))
+    return min(max(row, 0), ROWS - 1) * COLUMNS + round(-turn / math.tau * COLUMNS) % COLUMNS
+
+
+def as_view(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """[32, 32] in [0, 1] from a square RGBA picture whose alpha marks the object.
+
+    As in a rendered view, the object is grey on black and its brightest faces are nearly white.
+    """
+    grey, alpha = pixels[..., :3].mean(-1, dtype=np.float32), pixels[..., 3] / np.float32(255)
+    brightest = np.percentile(grey[alpha > 0.5], 97) if (alpha > 0.5).any() else 255
+    lit = np.minimum(grey * np.float32(_BRIGHTEST / max(brightest, 1)), 1) * alpha
+    return np.asarray(cv2.resize(lit, (SIZE, SIZE), interpolation=cv2.INTER_AREA), np.float32)

@@ -1,0 +1,182 @@
+"""A trial is a batch of worlds under a task: it gives glimpses, and scores beliefs."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from look_around_ros.agents.base import Prediction
+from look_around_ros.agents.lookaround.recogniser import LabelPrediction
+from look_around_ros.geometry import sphere
+from look_around_ros.geometry.mosaic import Mosaic
+from look_around_ros.geometry.projection import Glimpse, footprints
+from look_around_ros.geometry.spaces import Space, ViewgridSpace
+from look_around_ros.worlds.objects import KEPT
+
+SCORED_HEIGHT = 128
+_MOSTLY = 0.97
+"""A view must be recorded at least this fully to be looked at."""
+
+
+class Trial(ABC):
+    """S worlds. Episodes come as B = S x R rows, with the R of one world in a row."""
+
+    def __init__(self, world: Any, space: Space, labels: Tensor, whole: bool) -> None:
+        """`whole` promises that no world has holes, which saves looking for them."""
+        self.world, self.space, self.labels, self.whole = world, space, labels, whole
+        self.scenes = len(world.pixels)
+        self._looked: list[Glimpse] = []
+
+    def restart(self, starts: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Forget what was looked at. Returns `starts` [B, 2] and the recorded candidates [B, C].
+
+        A start that was not recorded moves to the nearest pose that was.
+        """
+        self._looked = []
+        if self.whole:
+            return starts, None
+        recorded = self._recorded().repeat_interleave(len(starts) // self.scenes, 0)
+        apart = self.space.separation(starts)
+        fine = recorded.gather(1, apart.argmin(1, keepdim=True))
+        nearest = self.space.poses[(apart + 100 * ~recorded).argmin(1)]
+        return torch.where(fine, starts, nearest), recorded
+
+    def look(self, poses: Tensor) -> Glimpse:
+        """The glimpse at `poses` [B, 2], which counts as seen from now on."""
+        self._looked.append(self._glimpse(poses))
+        return self._looked[-1]
+
+    def residual(self, prediction: Prediction) -> Tensor:
+        """The squared error with one channel; zero where the scene was seen or is unknown."""
+        belief, seen = self.belief(prediction)
+        truth, known = self.truth
+        difference = self._by_scene(belief) - truth[:, None]
+        return (difference.square().mean(-3, keepdim=True) * known[:, None]).flatten(0, 1) * ~seen
+
+    def error(self, prediction: Prediction) -> Tensor:
+        """[B] the mean squared error x1000 or, for labels, 100 if wrong and 0 if right."""
+        if isinstance(prediction, LabelPrediction):
+            answers = self._by_scene(prediction.chances.argmax(1))
+            return 100.0 * (answers != self.labels[:, None]).flatten()
+        known = self._mean(self.truth[1]).clamp(min=1e-6)
+        return (
+            1000
+            * (self._by_scene(self._mean(self.residual(prediction))) / known[:, None]).flatten()
+        )
+
+    def _by_scene(self, rows: Tensor) -> Tensor:
+        return rows.unflatten(0, (self.scenes, -1))
+
+    def _recorded(self) -> Tensor:
+        """[S, C]."""
+        known = self.flat(self.truth[1])
+        return self.pool(known) >= _MOSTLY * self.pool(torch.ones_like(known))
+
+    @cached_property
+    def truth(self) -> tuple[Tensor, Tensor]:
+        """The target of each scene and, with one channel, where it is known."""
+        return self._truth()
+
+    @abstractmethod
+    def belief(self, prediction: Prediction) -> tuple[Tensor, Tensor]:
+        """The prediction in the shape of the truth with what was seen pasted, and where that is."""
+
+    @abstractmethod
+    def flat(self, maps: Tensor) -> Tensor:
+        """[B, C, h, w] one picture of maps in the shape of the truth."""
+
+    @abstractmethod
+    def pool(self, pictures: Tensor) -> Tensor:
+        """[B, C] how much of flat `pictures` [B, 1, h, w] each candidate's view holds."""
+
+    @abstractmethod
+    def _glimpse(self, poses: Tensor) -> Glimpse: ...
+
+    @abstractmethod
+    def _truth(self) -> tuple[Tensor, Tensor]: ...
+
+    @abstractmethod
+    def _mean(self, maps: Tensor) -> Tensor: ...
+
+
+class SphereTrial(Trial):
+    _mosaic: Mosaic | None = None
+
+    def restart(self, starts: Tensor) -> tuple[Tensor, Tensor | None]:
+        self._mosaic = None
+        return super().restart(starts)
+
+    def belief(self, prediction: Prediction) -> tuple[Tensor, Tensor]:
+        pixels = prediction.panorama()
+        self._mosaic = self._mosaic or Mosaic(len(pixels), SCORED_HEIGHT, pixels.device)
+        while self._looked:
+            self._mosaic.paste(self._looked.pop())
+        return self._mosaic.complete(pixels), self._mosaic.seen
+
+    def flat(self, maps: Tensor) -> Tensor:
+        return maps
+
+    def pool(self, pictures: Tensor) -> Tensor:
+        return sphere.resize(pictures, 32).flatten(1) @ self._footprints.T
+
+    @cached_property
+    def _footprints(self) -> Tensor:
+        areas = sphere.solid_angles(32, self.space.device)
+        return (footprints(self.space.poses, self.space.lens, 32) * areas).flatten(1)
+
+    def _glimpse(self, poses: Tensor) -> Glimpse:
+        lens = self.space.lens
+        views = self.world.views(self._by_scene(poses), lens, lens.size_matching(self.world.height))
+        return Glimpse(views.flatten(0, 1), poses, lens)
+
+    def _truth(self) -> tuple[Tensor, Tensor]:
+        world = self.world
+        return sphere.resize(world.pixels, SCORED_HEIGHT), sphere.resize(
+            world.coverage, SCORED_HEIGHT
+        )
+
+    def _mean(self, maps: Tensor) -> Tensor:
+        return sphere.sphere_mean(maps[:, 0])
+
+
+class ViewgridTrial(Trial):
+    space: ViewgridSpace
+
+    def belief(self, prediction: Prediction) -> tuple[Tensor, Tensor]:
+        grid = self.space.grid
+        poses = torch.stack([glimpse.pose for glimpse in self._looked], 1)
+        seen = grid.shown(poses).any(1)[..., None, None, None]
+        views = self._by_scene(prediction.views(grid))
+        return torch.where(self._by_scene(seen), self.truth[0][:, None], views).flatten(0, 1), seen
+
+    def flat(self, maps: Tensor) -> Tensor:
+        return self.space.grid.montage(maps)
+
+    def pool(self, pictures: Tensor) -> Tensor:
+        grid = self.space.grid
+        cells = F.adaptive_avg_pool2d(pictures, (grid.rows, grid.columns)).flatten(1)
+        return cells[:, grid.nearest(self.space.poses)]
+
+    def _glimpse(self, poses: Tensor) -> Glimpse:
+        scenes = torch.arange(self.scenes, device=poses.device)[:, None]
+        views = self.truth[0][scenes, self._by_scene(self.space.grid.nearest(poses))]
+        return Glimpse(views.flatten(0, 1), poses, self.space.lens)
+
+    def _truth(self) -> tuple[Tensor, Tensor]:
+        return self.world.viewgrid(self.space.grid)
+
+    def _mean(self, maps: Tensor) -> Tensor:
+        return maps.flatten(1).mean(1)
+
+
+class ObjectTrial(ViewgridTrial):
+    """Glimpses may also fall between the grid's rows."""
+
+    def _glimpse(self, poses: Tensor) -> Glimpse:
+        return self.world.glimpse(self._by_scene(poses))
+
+    def _recorded(self) -> Tensor:
+        return self.world.coverage[:, KEPT.nearest(self.space.poses)] > 0.5

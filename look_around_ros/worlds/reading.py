@@ -1,0 +1,50 @@
+"""Reads many scenes or objects at once, into the bytes that a set holds. Needs no torch."""
+
+import functools
+import multiprocessing
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from look_around_ros.errors import InputError
+from look_around_ros.geometry import object_views
+from look_around_ros.worlds.images import read_panorama
+from look_around_ros.worlds.object_files import read_object
+
+HEIGHT = 256
+SHAPES = {"scene": (HEIGHT, 2 * HEIGHT, 4), "object": object_views.SHAPE}
+_IN_FLIGHT = 256
+
+
+def read_many(
+    subject: str, paths: Sequence[Path], up: str | None = None
+) -> Iterator[NDArray[np.uint8] | InputError]:
+    """In order, each file's bytes or why it cannot be read. Memory does not grow with `paths`."""
+    workers = os.cpu_count()
+    pool: Executor = ThreadPoolExecutor(workers)
+    if subject == "object" and len(paths) > 8:  # Parsing and ray casting hold Python's lock.
+        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"))
+    try:
+        for first in range(0, len(paths), _IN_FLIGHT):
+            yield from pool.map(
+                functools.partial(_read, subject, up), paths[first : first + _IN_FLIGHT]
+            )
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _read(subject: str, up: str | None, path: Path) -> NDArray[np.uint8] | InputError:
+    try:
+        if subject == "object":
+            return read_object(path, up)
+        layers = read_panorama(path, HEIGHT)
+    except InputError as error:
+        return error
+    if len(layers) == HEIGHT:
+        return layers
+    return np.array(Image.fromarray(layers).resize((2 * HEIGHT, HEIGHT), Image.Resampling.BOX))
