@@ -1,11 +1,13 @@
 """One episode, glimpse by glimpse, for `explore`, `replay` and the reconstruction node."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from look_around_ros.agents.base import Agent, Prediction
 from look_around_ros.agents.policies import make_policy
@@ -14,6 +16,7 @@ from look_around_ros.episode import Episodes
 from look_around_ros.geometry.exposure import Exposure
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.projection import Glimpse
+from look_around_ros.geometry.spaces import Space
 from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import DEFAULT_FOV
@@ -35,9 +38,17 @@ class Decision:
 
 class Explorer:
     def __init__(
-        self, agent: Agent[Any], policy: str, head: Head, budget: Budget, seed: object = 0
+        self,
+        agent: Agent[Any],
+        policy: str,
+        head: Head,
+        budget: Budget,
+        seed: object = 0,
+        recorded: Callable[[Space], Tensor] | None = None,
     ) -> None:
+        """`recorded` tells which candidates [1, C] of a world with holes can be seen."""
         self.agent, self.policy, self.head, self.budget = agent, policy, head, budget
+        self._recorded = recorded
         self._dice = Dice(seed, 1, agent.device)
         self._exposure = Exposure(agent.device)
         self._episode: Episodes | None = None
@@ -47,10 +58,8 @@ class Explorer:
     @torch.no_grad()
     def see(self, frame: Frame, seconds: float | None = None) -> Decision:
         """Take in a frame. Without measured `seconds`, the head's model tells the time."""
-        device = self.agent.device
-        image = torch.from_numpy(frame.pixels).to(device)[None].permute(0, 3, 1, 2) / 255
-        glimpse = Glimpse(image, torch.tensor([frame.pose], device=device), frame.lens)
-        self.glimpse = self._exposure.match(glimpse)
+        glimpse = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, self.agent.device)
+        self.glimpse = self._exposure.match(glimpse) if self.agent.subject == "scene" else glimpse
         episode = self._episode = self._episode or self._begin(frame.lens, frame.pose.pan)
         episode.observe(self.glimpse, seconds)
 
@@ -72,11 +81,18 @@ class Explorer:
     def _begin(self, lens: Lens, pan: float) -> Episodes:
         space = self.agent.space(lens, self.head, pan, self.agent.device)
         policy = make_policy(self.policy, self.agent, space)
-        return Episodes(self.agent, policy, space, self.budget, self._dice)
+        recorded = self._recorded(space) if self._recorded else None
+        return Episodes(self.agent, policy, space, self.budget, self._dice, recorded)
 
 
 def rehearse(agent: Agent[Any], graph: Graph) -> None:
     """Decide once on a blank frame, so that what cannot work fails now and the rest is warm."""
     explorer = Explorer(agent, graph.choice.policy, Head(), Budget())
     lens = Lens.from_fov(*graph.rig.fov or DEFAULT_FOV)
-    explorer.see(Frame(np.zeros((480, 640, 3), np.uint8), Pose(0.0, 0.0), lens))
+    explorer.see(
+        Frame(
+            np.zeros((480, 640, 3 if agent.subject == "scene" else 4), np.uint8),
+            Pose(0.0, 0.0),
+            lens,
+        )
+    )

@@ -1,7 +1,9 @@
 """Finding shipped files, and writing output that is whole or absent."""
 
+import contextlib
 import itertools
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from look_around_ros.errors import InputError, unknown
@@ -45,17 +47,25 @@ def write_whole(path: Path, content: bytes | str) -> None:
         draft.unlink(missing_ok=True)
 
 
+def fresh_name(wanted: Path) -> Path:
+    """`wanted`, or else the first of `wanted-2`, `wanted-3`... that does not exist."""
+    return next(path for path in _numbered(wanted, wanted.suffix) if not os.path.lexists(path))
+
+
 def fresh_folder(wanted: Path) -> Path:
-    """Create `wanted`, or `wanted-2`, `wanted-3`... so that no earlier result is overwritten."""
+    """Create a folder with a fresh name, so that no earlier result is overwritten."""
     wanted.parent.mkdir(parents=True, exist_ok=True)
-    folder, numbers = wanted, itertools.count(2)
-    while True:
-        try:
+    for folder in _numbered(wanted, ""):
+        with contextlib.suppress(FileExistsError):
             folder.mkdir()
-        except FileExistsError:
-            folder = wanted.with_name(f"{wanted.name}-{next(numbers)}")
-        else:
-            return folder
+            break
+    return folder
+
+
+def _numbered(path: Path, suffix: str) -> Iterator[Path]:
+    yield path
+    for number in itertools.count(2):
+        yield path.with_name(f"{path.name.removesuffix(suffix)}-{number}{suffix}")
 
 
 def check_format(source: object, found: object, newest: int) -> None:

@@ -45,7 +45,7 @@ def add_graph_flags(parser: argparse.ArgumentParser, omit: tuple[str, ...] = ())
     """The settings of the ROS graph, under the same names as its launch arguments."""
     titles = ("graph", "agent", "when to stop", "changes to the rig's file", "simulation")
     for title, group in zip(titles, GROUPS, strict=True):
-        add_flags(parser, title, group, omit=omit, defaults=group is not Rig)
+        add_flags(parser, title, group, omit=(*omit, "bag"), defaults=group is not Rig)
     ros = parser.add_argument_group("ROS")
     ros.add_argument(
         "--namespace", default="", type=_namespace, help="for the nodes and relative topics"

@@ -7,7 +7,18 @@ from typing import NoReturn
 
 from look_around_ros.errors import BAD_INPUT, run_reporting
 
-VERBS = ("run", "explore", "prepare", "train", "evaluate", "reproduce", "transfer")
+VERBS = (
+    "run",
+    "explore",
+    "check",
+    "sweep",
+    "replay",
+    "prepare",
+    "train",
+    "evaluate",
+    "reproduce",
+    "transfer",
+)
 
 
 class _Parser(argparse.ArgumentParser):

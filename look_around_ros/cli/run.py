@@ -3,6 +3,8 @@
 import argparse
 
 from look_around_ros.cli.flags import add_graph_flags, graph_from, ros_arguments
+from look_around_ros.nodes.process import run_graph
+from look_around_ros.settings.graph import Graph
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,10 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from look_around_ros.nodes.process import run_graph
+    return run(graph_from(args), args)
 
-    graph = graph_from(args)
-    if not graph.options.autostart:
-        start = graph.namespace(args.namespace).rstrip("/") + "/look_around/start"
-        print(f"nothing moves until: ros2 service call {start} std_srvs/srv/Trigger", flush=True)
-    return run_graph(graph, args.namespace, ros_arguments(args))
+
+def run(graph: Graph, args: argparse.Namespace) -> int:
+    return run_graph(graph, graph.nodes + graph.helpers, args.namespace, ros_arguments(args))

@@ -2,7 +2,9 @@
 
 import math
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from look_around_ros.geometry import sphere
@@ -44,6 +46,11 @@ class Mosaic:
         weights = seen.float()
         fill = fill + _spread((pixels - fill) * weights, weights)
         return torch.where(seen, pixels, fill.clamp(0, 1))
+
+    def recording(self) -> NDArray[np.uint8]:
+        """[H, 2H, 4] the first panorama's colours, and 255 where they were seen."""
+        weights = self._sums[0, 3].clamp(min=1e-20) / 255
+        return torch.stack([(c / weights).round().byte() for c in self._sums[0]], -1).cpu().numpy()
 
     def _windows(self, glimpse: Glimpse) -> list[tuple[slice, slice]]:
         """Rectangles that hold the frames, so that a large mosaic costs only what is seen."""

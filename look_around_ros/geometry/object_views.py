@@ -1,6 +1,7 @@
 """How an object is looked at: the views that are kept of it, and their look. Needs no torch."""
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -40,3 +41,11 @@ def as_view(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
     brightest = np.percentile(grey[alpha > 0.5], 97) if (alpha > 0.5).any() else 255
     lit = np.minimum(grey * np.float32(_BRIGHTEST / max(brightest, 1)), 1) * alpha
     return np.asarray(cv2.resize(lit, (SIZE, SIZE), interpolation=cv2.INTER_AREA), np.float32)
+
+
+def gather(pictures: Iterable[tuple[tuple[float, float], NDArray[np.uint8]]]) -> NDArray[np.uint8]:
+    """Bytes in `SHAPE` from poses and RGBA pictures. Each counts as the nearest view."""
+    views = np.zeros(SHAPE, np.uint8)
+    for pose, pixels in pictures:
+        views[nearest_cell(*pose)] = np.append((as_view(pixels) * 255).round(), 255)
+    return views

@@ -3,11 +3,13 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 
-from look_around_ros.geometry import sphere
+from look_around_ros.geometry import object_views, sphere
 from look_around_ros.geometry.lens import Lens
 
 
@@ -20,6 +22,17 @@ class Glimpse:
     pose: Tensor
     """[B, 2] measured pan and tilt."""
     lens: Lens
+
+    @classmethod
+    def of_pixels(
+        cls, pixels: NDArray[np.uint8], pose: tuple[float, float], lens: Lens, device: torch.device
+    ) -> "Glimpse":
+        """A batch of one, from a scene in RGB or from an object in RGBA."""
+        if pixels.shape[2] == 4:
+            image = torch.from_numpy(object_views.as_view(pixels)).to(device)[None, None]
+        else:
+            image = torch.from_numpy(pixels).to(device)[None].permute(0, 3, 1, 2) / 255
+        return cls(image, torch.tensor([pose], device=device), lens)
 
 
 def ray_angles(poses: Tensor, lens: Lens, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:

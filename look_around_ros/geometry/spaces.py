@@ -45,7 +45,7 @@ class Space:
 
     def separation(self, poses: Tensor) -> Tensor:
         """[..., C] how far each candidate is from `poses` [..., 2], whole turns aside."""
-        return wrap(self.poses - poses[..., None, :]).norm(dim=-1)  # type: ignore[no-any-return]
+        return wrap(self.poses - poses[..., None, :]).norm(dim=-1)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class ViewgridSpace(Space):
         targets = self.grid.targets(self.grid.nearest(poses, self.origin))
         ways = poses.new_zeros(len(poses), self.grid.cells)
         ways.scatter_add_(1, targets, torch.ones_like(targets, dtype=ways.dtype))
-        return ways * self.head.holds(*self.poses.T)  # type: ignore[no-any-return]
+        return ways * self.head.holds(*self.poses.T)
 
 
 @dataclass(frozen=True)
@@ -95,4 +95,4 @@ def _lattice(travel: Range, through: float) -> Tensor:
     if travel.high - travel.low < math.tau:
         inner = (angles > travel.low + LATTICE / 8) & (angles < travel.high - LATTICE / 8)
         angles = torch.cat([angles[inner], angles.new_tensor([travel.low, travel.high])])
-    return angles.unique().float()  # type: ignore[no-any-return]
+    return angles.unique().float()

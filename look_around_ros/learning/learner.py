@@ -89,7 +89,7 @@ class Learner:
             terms = self.agent.loss(lesson)
 
         self._optimiser.zero_grad()
-        torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
+        torch.stack(list(terms.values())).sum().backward()
         gradients = [weight.grad for weight in self._trained if weight.grad is not None]
         team.average(gradients + self._statistics)
         nn.utils.clip_grad_norm_(self._trained, recipe.gradient_norm)

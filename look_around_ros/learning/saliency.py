@@ -19,7 +19,7 @@ def saliency(pictures: Tensor) -> Tensor:
     apart = (row[:, None] - row) ** 2 + torch.minimum(across, _SIDE - across) ** 2
 
     def nearness(reach: float) -> Tensor:
-        return (-apart / (2 * (reach * sum(size) / 2) ** 2)).exp()  # type: ignore[no-any-return]
+        return (-apart / (2 * (reach * sum(size) / 2) ** 2)).exp()
 
     activating, concentrating = nearness(_ACTIVATION_REACH), nearness(_CONCENTRATION_REACH)
     total = pictures.new_zeros(len(pictures), len(row))

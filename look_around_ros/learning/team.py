@@ -41,7 +41,7 @@ class Team:
             return make()
         box: list[Any] = [make() if self.leader else None]
         dist.broadcast_object_list(box)
-        return box[0]  # type: ignore[no-any-return]
+        return box[0]
 
     def share(self, batch: int) -> int:
         if batch % self.size:

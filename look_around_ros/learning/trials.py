@@ -17,8 +17,6 @@ from look_around_ros.geometry.spaces import Space, ViewgridSpace
 from look_around_ros.worlds.objects import KEPT
 
 SCORED_HEIGHT = 128
-_MOSTLY = 0.97
-"""A view must be recorded at least this fully to be looked at."""
 
 
 class Trial(ABC):
@@ -72,8 +70,7 @@ class Trial(ABC):
 
     def _recorded(self) -> Tensor:
         """[S, C]."""
-        known = self.flat(self.truth[1])
-        return self.pool(known) >= _MOSTLY * self.pool(torch.ones_like(known))
+        return self.world.recorded(self.space.poses, self.space.lens)
 
     @cached_property
     def truth(self) -> tuple[Tensor, Tensor]:

@@ -8,9 +8,10 @@ from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import NameValidationException
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import JointState
 
 from look_around_ros.errors import InputError, describe
-from look_around_ros.nodes.topics import TOPICS
+from look_around_ros.nodes.topics import HEARTBEAT, TOPICS
 from look_around_ros.settings.graph import FIELDS, Graph
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
@@ -31,6 +32,7 @@ class GraphNode(Node):
             for name, parameter in self.get_parameters_by_prefix("").items()
             if not name.startswith(_ROS_OWN)
         }
+        self.given = set(given)
         self.graph = graph or Graph.build(given)
         self.rig = self.graph.rig
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -84,6 +86,11 @@ class GraphNode(Node):
         if offered and all(q.durability == DurabilityPolicy.TRANSIENT_LOCAL for q in offered):
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         return self.create_subscription(kind, self.topic(name), callback, qos, **options)
+
+    def follow_joints(self, callback: Callable[[Any], None], **options: Any) -> Any:
+        """Best effort fits every publisher, and a lost reading never holds up the next."""
+        topic = self.topic(self.rig.joint_states_topic)
+        return self.create_subscription(JointState, topic, callback, HEARTBEAT, **options)
 
     def publishers_of(self, name: str) -> list[Any]:
         return list(self.get_publishers_info_by_topic(self.resolve_topic_name(self.topic(name))))

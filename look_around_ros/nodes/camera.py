@@ -1,11 +1,16 @@
 """camera_node: one fresh, upright, undistorted frame after each arrival."""
 
+import dataclasses
 import time
+from collections.abc import Callable
 from typing import Any
 
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
+from std_srvs.srv import Trigger
 
-from look_around_ros.errors import Fault, InputError
+from look_around_ros.errors import Fault, InputError, describe
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.follower import Follower
 from look_around_ros.rig.calibration import Calibration, LensSource
@@ -13,24 +18,30 @@ from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.glimpse_parts import PARTS
 from look_around_ros.rig.protocol import EpisodeState, Tag, read_pose, stamp_ns
+from look_around_ros.rig.separation import Backdrop
 from look_around_ros.settings.graph import Graph
+from look_around_ros.settings.motion import Pose
 
 
 class CameraNode(Follower):
     def __init__(self, graph: Graph | None = None, **options: Any) -> None:
         super().__init__("camera", graph, **options)
         self._lenses = LensSource(self.rig)
-        self._capture = Capture(self.rig, self._lenses)
+        self._backdrop = Backdrop(self.rig)
+        self._capture = Capture(self.rig, self._lenses, self._backdrop)
         self._parts = [self.publisher(part) for part in PARTS]
         self._step = -1
         self._sent: list[Any] = []
         self._stamp = 0
         self.listen("arrived", self._on_arrived)
+        if self.rig.subject == "object":
+            service, group = self.topic("look_around/background"), ReentrantCallbackGroup()
+            self.create_service(Trigger, service, self._on_background, callback_group=group)
 
     def obstacle(self) -> str:
         if not self.publishers_of(self.rig.image_topic):
             return f"nothing publishes {self.topic(self.rig.image_topic)}"
-        return ""
+        return self._backdrop.lack()
 
     def warning(self) -> str:
         if rate := self._capture.clock.rate:
@@ -39,21 +50,64 @@ class CameraNode(Follower):
 
     def begin(self, state: EpisodeState) -> None:
         rig, lenses = self.rig, self._lenses
-        capture = self._capture = Capture(rig, lenses)
+        capture = self._capture = Capture(rig, lenses, self._backdrop)
         self._step, self._sent = -1, []
 
         def on_joints(message: JointState) -> None:
             capture.joints.update(message.name, message.position, time.monotonic())
 
-        kind = CompressedImage if rig.compressed else Image
-        self.while_running(
-            self.follow(kind, rig.image_topic, self._on_image, 2),
-            timer=self.every(0.2, self._check),
-        )
-        if lenses.needs_info:
-            self.while_running(self.follow(CameraInfo, rig.camera_info_topic, lenses.hear, 1))
+        self.while_running(*self._watch_camera(self._on_image), timer=self.every(0.2, self._check))
         if rig.feedback:
-            self.while_running(self.follow(JointState, rig.joint_states_topic, on_joints, 20))
+            self.while_running(self.follow_joints(on_joints))
+
+    def _watch_camera(self, on_image: Callable[[Any], None]) -> list[Any]:
+        rig, kind = self.rig, CompressedImage if self.rig.compressed else Image
+        subscriptions = [self.follow(kind, rig.image_topic, on_image, 2)]
+        if self._lenses.needs_info:
+            subscriptions.append(
+                self.follow(CameraInfo, rig.camera_info_topic, self._lenses.hear, 1)
+            )
+        return subscriptions
+
+    def _offer(self, capture: Capture, message: Any) -> Frame | None:
+        stamp = stamp_ns(message)
+        try:
+            return capture.offer(
+                message, stamp / 1e9, (self.now_ns() - stamp) / 1e9, time.monotonic()
+            )
+        except InputError as error:
+            self.complain(f"dropped a frame: {error}")
+            return None
+
+    async def _on_background(self, request: Any, response: Any) -> Any:
+        """Keeps a frame that was exposed after the call, with the picture at rest."""
+        if self.running:
+            response.message = "an episode is running"
+            return response
+        capture = Capture(
+            dataclasses.replace(self.rig, feedback=False, command_joints=()), self._lenses, None
+        )
+        capture.want(Pose(0.0, 0.0), time.monotonic())
+        done = Future()
+
+        def attempt(message: Any = None) -> None:
+            try:
+                if message and (frame := self._offer(capture, message)):
+                    self._backdrop.keep(frame.pixels)
+                    done.set_result("")
+                capture.check(time.monotonic())
+            except (Fault, OSError) as error:
+                capture.pose = None
+                done.set_result(describe(error))
+
+        subscriptions, timer = self._watch_camera(attempt), self.every(0.2, attempt)
+        error = await done
+        self.destroy_timer(timer)
+        for subscription in subscriptions:
+            self.destroy_subscription(subscription)
+        self.report()
+        response.success, response.message = not error, error or "kept: now put the object in place"
+        return response
 
     def _on_arrived(self, message: JointState) -> None:
         tag, pose = read_pose(message)
@@ -65,14 +119,8 @@ class CameraNode(Follower):
         self._send()
 
     def _on_image(self, message: Any) -> None:
-        received, stamp = self.now_ns(), stamp_ns(message)
-        try:
-            frame = self._capture.offer(
-                message, stamp / 1e9, (received - stamp) / 1e9, time.monotonic()
-            )
-        except InputError as error:
-            self.complain(f"dropped a frame: {error}")
-            return
+        received = self.now_ns()
+        frame = self._offer(self._capture, message)
         if frame and self.running:
             # A clock can stand still or jump back, and the parts of two glimpses must never join.
             self._stamp = self._stamp + 1 if 0 <= self._stamp - received < 10**6 else received

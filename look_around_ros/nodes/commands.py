@@ -1,6 +1,7 @@
 """The four types of command that real controllers take."""
 
 import math
+import time
 from typing import Any
 
 from builtin_interfaces.msg import Duration
@@ -11,7 +12,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from look_around_ros.nodes.base import GraphNode
 from look_around_ros.nodes.topics import CONTROL
-from look_around_ros.rig.driver import Command
+from look_around_ros.rig.driver import Command, Driver
 
 TYPES = {
     "trajectory": JointTrajectory,
@@ -24,6 +25,7 @@ TYPES = {
 class CommandPublisher:
     def __init__(self, node: GraphNode) -> None:
         self._kind = node.rig.command
+        self._latest: Command | None = None
         self._publishers = [
             node.create_publisher(TYPES[self._kind], node.topic(topic), CONTROL)
             for topic in node.rig.command_topics
@@ -33,7 +35,14 @@ class CommandPublisher:
         """A topic on which a command would vanish."""
         return next((p.topic_name for p in self._publishers if not p.get_subscription_count()), "")
 
+    def hold(self, driver: Driver) -> None:
+        """The hold goes out twice, since many controllers subscribe with best effort."""
+        if driver.hold(time.monotonic()) and self._latest:
+            time.sleep(0.02)
+            self.send(self._latest)
+
     def send(self, command: Command) -> None:
+        self._latest = command
         for publisher, message in zip(self._publishers, self._messages(command), strict=True):
             publisher.publish(message)
 

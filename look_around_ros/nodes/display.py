@@ -37,10 +37,11 @@ class Display:
             "seen": messages.image(belief.seen * np.uint8(255), header),
             "uncertainty": messages.image(pictures.uncertainty(belief), header),
             "viewgrid": messages.image(folder.viewgrid(), header),
-            # A zero stamp takes the latest transform, so that a late RViz can still place them.
-            "cloud": _cloud(cloud.points(belief), Header(frame_id=self._frame)),
-            "markers": self._markers(head),
         }
+        if folder.subject == "scene":
+            # A zero stamp takes the latest transform, so that a late RViz can still place them.
+            shown["cloud"] = _cloud(cloud.points(belief), Header(frame_id=self._frame))
+            shown["markers"] = self._markers(head)
         for name, message in shown.items():
             self._publishers[name].publish(message)
 

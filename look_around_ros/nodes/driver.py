@@ -42,12 +42,12 @@ class DriverNode(Follower):
             driver.joints.update(message.name, message.position, time.monotonic())
 
         if self.rig.feedback:
-            self.while_running(self.follow(JointState, self.rig.joint_states_topic, on_joints, 20))
+            self.while_running(self.follow_joints(on_joints))
         self.while_running(timer=self.every(TICK, self._tick))
 
     def end(self, reason: str, state: EpisodeState | None) -> None:
         if self._driver:
-            self._driver.hold(time.monotonic())
+            self._commands.hold(self._driver)
 
     def close(self) -> None:
         super().close()

@@ -70,6 +70,8 @@ class Follower(ReportingNode):
     def _watch(self) -> None:
         if self.running and (trouble := self._peers.trouble(self.episode)):
             self.fail(trouble)
+        elif self.running and self.role == "driver" and self._peers.stopped(self.episode):
+            self._end("stopped", None)  # A heartbeat can overtake a delayed announcement.
 
     def _end(self, reason: str, state: EpisodeState | None) -> None:
         self.running = False

@@ -9,6 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.base import GraphNode
+from look_around_ros.rig.protocol import STOPPED
 from look_around_ros.settings.graph import Graph
 
 PERIOD = 0.5
@@ -60,6 +61,12 @@ class Peers:
         if time.monotonic() - self._since < SILENCE + PERIOD:
             return None  # Too early to have heard from everyone.
         return next((f"{role}_node has gone silent" for role in self.silent()), None)
+
+    def stopped(self, episode: str) -> bool:
+        return (self.value("policy", "episode"), self.value("policy", "status")) == (
+            episode,
+            STOPPED,
+        )
 
     def forget_boots(self) -> None:
         self._boots.clear()

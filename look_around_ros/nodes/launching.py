@@ -17,6 +17,7 @@ from look_around_ros.files import shipped
 from look_around_ros.nodes.process import sim_remappings
 from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.graph import FIELDS, Graph
+from look_around_ros.settings.rig import Rig
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,43 +31,64 @@ def graph_launch(file: str, subject: str) -> LaunchDescription:
     """The graph for a `scene` or an `object`, with every setting as an argument."""
     fields = [
         *dataclasses.fields(LaunchOptions),
-        *(f for f in FIELDS.values() if f.name != "subject"),
+        *(f for f in FIELDS.values() if f.name not in ("subject", "bag")),
     ]
 
     def nodes(context: Any) -> list[Any]:
         values = given(context, file, [field.name for field in fields])
         options = LaunchOptions(**LaunchOptions.own(values))
-        values = {k: v for k, v in values.items() if k in FIELDS} | {"subject": subject}
-        graph = Graph.build(values)
+        values = {k: v for k, v in values.items() if k in FIELDS}
+        graph = Graph.build(values if "rig" in values else values | {"subject": subject})
+        if graph.rig.subject != subject:
+            raise InputError(
+                f"rig {values['rig']} is for {graph.rig.subject}s: use the other launch file"
+            )
+        values["subject"] = subject
         namespace = graph.namespace(options.namespace or "")
         clock = {"use_sim_time": options.use_sim_time}
-        parameters = {k: ParameterValue(v, value_type=str) for k, v in values.items()} | clock
         placed = {
             "namespace": namespace,
             "remappings": sim_remappings(namespace) if graph.simulation else [],
         }
         actions = [
-            Node(
-                package="look_around_ros",
-                executable=f"{role}_node",
-                parameters=[parameters],
-                output="screen",
-                on_exit=_on_exit(role, graph),
-                **placed,
-            )
-            for role in graph.nodes + graph.helpers
+            _node(role, graph, values, clock, placed) for role in graph.nodes + graph.helpers
         ]
-        if not graph.options.autostart:
-            start = namespace.rstrip("/") + "/look_around/start"
-            actions.append(
-                LogInfo(msg=f"nothing moves until: ros2 service call {start} std_srvs/srv/Trigger")
-            )
         viewer = rviz(graph.rig.base_frame, clock, placed) if options.rviz else []
         if graph.simulation and any(isinstance(action, Node) for action in viewer):
             viewer += _model_publisher(graph, clock, placed)
         return actions + viewer
 
     return LaunchDescription([*declared(fields), OpaqueFunction(function=nodes)])
+
+
+def replay_launch(file: str) -> LaunchDescription:
+    """One node, under /replay, that has no publisher of moves or commands."""
+    names = ("bag", "rig", "agent", "device", "out", "once", *Rig.kinds())
+    fields = [dataclasses.fields(LaunchOptions)[0], *(FIELDS[n] for n in names if n in FIELDS)]
+
+    def nodes(context: Any) -> list[Any]:
+        values = given(context, file, [field.name for field in fields])
+        options = LaunchOptions(**LaunchOptions.own(values))
+        values = {k: v for k, v in values.items() if k in FIELDS} | {"sim": "false"}
+        graph, placed = Graph.build(values), {"namespace": "/replay"}
+        viewer = rviz(graph.rig.base_frame, {"use_sim_time": False}, placed) if options.rviz else []
+        return [_node("replay", graph, values, {}, placed), *viewer]
+
+    return LaunchDescription([*declared(fields), OpaqueFunction(function=nodes)])
+
+
+def _node(
+    role: str, graph: Graph, values: dict[str, str], clock: dict[str, bool], placed: dict[str, Any]
+) -> Any:
+    parameters = {name: ParameterValue(text, value_type=str) for name, text in values.items()}
+    return Node(
+        package="look_around_ros",
+        executable=f"{role}_node",
+        parameters=[parameters | clock],
+        output="screen",
+        on_exit=_on_exit(role, graph),
+        **placed,
+    )
 
 
 def declared(fields: list[dataclasses.Field[Any]]) -> list[Any]:
@@ -123,11 +145,11 @@ def _on_exit(role: str, graph: Graph) -> Any:
     def on_exit(event: Any, context: Any) -> Any:
         if context.is_shutdown:
             return None
-        if event.returncode == BAD_INPUT or (role == "start" and event.returncode):
+        if event.returncode == BAD_INPUT or (role in ("start", "replay") and event.returncode):
             raise InputError(f"{role}_node gave up: the cause is above")
         return (
             Shutdown(reason="the episode is over")
-            if role == "start" and graph.options.once
+            if role in ("start", "replay") and graph.options.once
             else None
         )
 

@@ -26,8 +26,8 @@ def as_bytes(values: NDArray[Any]) -> "array.array[int]":
 
 
 def image(rows: NDArray[Any], head: Header, encoding: str | None = None) -> Image:
-    """rgb8 or mono8 with tight rows, unless `rows` are in another `encoding`."""
-    encoding = encoding or ("rgb8" if rows.ndim == 3 else "mono8")
+    """mono8, rgb8 or rgba8 with tight rows, unless `rows` are in another `encoding`."""
+    encoding = encoding or {(): "mono8", (3,): "rgb8", (4,): "rgba8"}[rows.shape[2:]]
     height = len(rows) * 2 // 3 if encoding == "nv21" else len(rows)
     size = {"height": height, "width": rows.shape[1], "step": rows[0].nbytes}
     return Image(header=head, encoding=encoding, data=as_bytes(rows), **size)

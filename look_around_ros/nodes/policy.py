@@ -45,6 +45,11 @@ class PolicyNode(ReportingNode):
         self.create_service(Trigger, self.topic("look_around/start"), self._on_start)
         self.create_service(Trigger, self.topic("look_around/stop"), self._on_stop)
         self._announce()
+        if not self.graph.options.autostart:
+            start = self.resolve_service_name(self.topic("look_around/start"))
+            self.get_logger().info(
+                f"nothing moves until: ros2 service call {start} std_srvs/srv/Trigger"
+            )
 
     @property
     def running(self) -> bool:
@@ -65,8 +70,16 @@ class PolicyNode(ReportingNode):
         response.message = "an episode is already running" if self.running else self.obstacle()
         if not response.message:
             self.episode, self.fault = time.strftime("%Y%m%d-%H%M%S-") + secrets.token_hex(2), ""
+            head, choice = self._limits.head(), self.graph.choice
             self.state = EpisodeState(
-                self.episode, protocol.RUNNING, "", self._limits.head(), self.graph.budget
+                self.episode,
+                protocol.RUNNING,
+                "",
+                head,
+                self.graph.budget,
+                self.rig.subject,
+                choice.agent,
+                choice.policy,
             )
             self._step, self._target = -1, None
             self._deadline = time.monotonic() + _LONGEST_DECISION

@@ -5,14 +5,14 @@ import importlib
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import FrameType
 from typing import Any
 
 from look_around_ros.errors import BAD_INPUT, run_reporting, unknown
 from look_around_ros.settings.graph import Graph
 
-ROLES = ("camera", "reconstruction", "policy", "driver", "sim", "recorder", "start")
+ROLES = ("camera", "reconstruction", "policy", "driver", "sim", "recorder", "start", "replay")
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _CLOSING_ORDER = ("driver", "policy")
 
@@ -68,28 +68,24 @@ def run_nodes(
             signal.signal(number, signal.SIG_IGN)
 
 
-def run_graph(graph: Graph, namespace: str, ros_arguments: Sequence[str]) -> int:
-    """The whole graph in this process."""
+def run_graph(
+    graph: Graph,
+    roles: list[str],
+    namespace: str,
+    ros_arguments: Sequence[str],
+    options: Mapping[str, Mapping[str, Any]] | None = None,
+) -> int:
+    """Several nodes in this process. `options` are for their constructors, by role."""
     namespace = graph.namespace(namespace)
-    roles = graph.nodes + graph.helpers
+    shared = {"namespace": namespace, "start_parameter_services": False}
 
     def makers() -> list[Callable[[], Any]]:
-        classes = [node_class(role) for role in roles]
-        return [
-            functools.partial(cls, graph, namespace=namespace, start_parameter_services=False)
-            for cls in classes
-        ]
+        own = options or {}
+        return [functools.partial(node_class(r), graph, **shared, **own.get(r, {})) for r in roles]
 
-    return run_nodes(makers, with_remappings(graph, namespace, ros_arguments))
-
-
-def with_remappings(graph: Graph, namespace: str, ros_arguments: Sequence[str]) -> list[str]:
     remappings = sim_remappings(namespace) if graph.simulation else []
-    return [
-        "--ros-args",
-        *(part for old, new in remappings for part in ("-r", f"{old}:={new}")),
-        *ros_arguments,
-    ]
+    rules = [part for old, new in remappings for part in ("-r", f"{old}:={new}")]
+    return run_nodes(makers, ["--ros-args", *rules, *ros_arguments])
 
 
 def main() -> int:

@@ -21,6 +21,7 @@ from look_around_ros.explorer import Explorer, rehearse
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.display import Display
 from look_around_ros.nodes.follower import Follower
+from look_around_ros.nodes.labels import Labeller
 from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.glimpse_parts import PARTS, GlimpseParts
@@ -49,7 +50,8 @@ class ReconstructionNode(Follower):
         self._out.mkdir(parents=True, exist_ok=True)
         if not os.access(self._out, os.W_OK):
             raise InputError(f"cannot write to {self._out}")
-        self._agent = load_chosen(self.graph.choice, self.graph.budget)
+        self._agent = load_chosen(self.graph.choice, self.graph.budget, self.rig.subject)
+        self._labeller = Labeller(self, self._agent) if self.graph.options.recogniser else None
         self._worker = ThreadPoolExecutor(1)
         self._worker.submit(rehearse, self._agent, self.graph).result()
         self._finished: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -126,7 +128,9 @@ class ReconstructionNode(Follower):
         self._scores.publish(work.scores)
         taken_ms = 1000 * (time.monotonic() - received)
         time.sleep(0.02)  # In one process, drawing would compete with the move that is on its way.
-        work.folder.add(frame, decision, taken_ms)
+        glimpse = work.explorer.glimpse
+        label = self._labeller.label(glimpse, tag.step) if self._labeller and glimpse else {}
+        work.folder.add(frame, decision, taken_ms, **label)
         self._display.show(work.folder, frame, work.explorer.head, tag.stamp_ns or 0)
 
     async def _on_save(self, request: Any, response: Any) -> Any:

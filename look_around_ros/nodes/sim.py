@@ -4,12 +4,14 @@ import functools
 import random
 import time
 from collections import deque
+from pathlib import Path
 from typing import Any
 
 import cv2
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 from std_msgs.msg import String
+from std_srvs.srv import SetBool
 
 from look_around_ros.errors import InputError
 from look_around_ros.nodes import messages
@@ -22,7 +24,9 @@ from look_around_ros.simulation.camera import SimulatedCamera, panorama_renderer
 from look_around_ros.simulation.description import describe_rig
 from look_around_ros.simulation.encodings import encode
 from look_around_ros.simulation.head import SimulatedHead
-from look_around_ros.worlds.images import scene_file
+from look_around_ros.simulation.objects import ObjectRenderer
+from look_around_ros.worlds.images import sample_or_file
+from look_around_ros.worlds.meshes import Mesh
 
 _JOINT_PERIOD = 0.025
 
@@ -33,7 +37,11 @@ class SimNode(Follower):
         if self.graph.simulation is None:
             raise InputError("sim_node needs sim to be true, which keeps it away from real topics")
         rig, self.settings = self.rig, self.graph.simulation
-        renderer = panorama_renderer(scene_file(self.settings.scene or "courtyard"))
+        name = self.settings.scene or {"scene": "courtyard", "object": "mug"}[rig.subject]
+        path = sample_or_file(name, rig.subject)
+        renderer = (
+            panorama_renderer(path) if rig.subject == "scene" else self._object_renderer(path)
+        )
         self.head = SimulatedHead(rig, self.settings)
         self.camera = SimulatedCamera(rig, self.settings, renderer)
         self._random = random.Random(self.settings.sim_seed)
@@ -57,6 +65,21 @@ class SimNode(Follower):
             self.create_subscription(TYPES[rig.command], self.topic(topic), obey, CONTROL)
         self.every(_JOINT_PERIOD, self._tick)
         self.every(1 / self.settings.sim_rate, self._expose)
+
+    def _object_renderer(self, path: Path) -> ObjectRenderer:
+        """`object_present` stands in for the hand that takes the object away and puts it back."""
+        name = self.settings.sim_backdrop
+        backdrop = sample_or_file(name, "scene") if name else None
+        renderers = [
+            ObjectRenderer(mesh, backdrop) for mesh in (None, Mesh(path, self.settings.up))
+        ]
+
+        def place(request: Any, response: Any) -> Any:
+            self.camera.render, response.success = renderers[request.data], True
+            return response
+
+        self.create_service(SetBool, self.topic("object_present"), place)
+        return renderers[True]
 
     def _on_command(self, joint: str, message: Any) -> None:
         """Like the real controllers, it refuses a malformed command only in its own log."""

@@ -5,7 +5,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
-from std_msgs.msg import Float32MultiArray, String
+from std_msgs.msg import Float32, Float32MultiArray, String
 from visualization_msgs.msg import MarkerArray
 
 CONTROL = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
@@ -14,9 +14,12 @@ RESULT = QoSProfile(
     depth=1, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
 )
 
+HEARTBEAT = QoSProfile(depth=30, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""For what is sent again and again. A reliable stream waits seconds for one lost message."""
+
 TOPICS: dict[str, tuple[Any, QoSProfile]] = {
     "episode": (String, RESULT),
-    "health": (DiagnosticStatus, QoSProfile(depth=30)),
+    "health": (DiagnosticStatus, HEARTBEAT),
     "move": (JointState, CONTROL),
     "arrived": (JointState, CONTROL),
     "glimpse": (Image, RESULT),
@@ -28,5 +31,11 @@ TOPICS: dict[str, tuple[Any, QoSProfile]] = {
     "uncertainty": (Image, RESULT),
     "viewgrid": (Image, RESULT),
     "cloud": (PointCloud2, RESULT),
+    "label": (String, RESULT),
+    "confidence": (Float32, RESULT),
     "markers": (MarkerArray, RESULT),
 }
+
+
+def type_name(kind: Any) -> str:
+    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"

@@ -13,8 +13,10 @@ from look_around_ros.errors import InputError, describe
 from look_around_ros.explorer import Decision, Explorer
 from look_around_ros.files import check_format, fresh_folder, write_whole
 from look_around_ros.results import pictures
-from look_around_ros.results.belief import Belief, SphereCanvas
+from look_around_ros.results.belief import Belief, Canvas
+from look_around_ros.results.object_canvas import ObjectCanvas
 from look_around_ros.results.progress import progress_line
+from look_around_ros.results.sphere_canvas import SphereCanvas
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.settings.motion import Pose
 
@@ -26,27 +28,37 @@ class EpisodeFolder:
     """Each glimpse reaches the disk as it comes, and the pictures of the belief on `save`."""
 
     def __init__(
-        self, wanted: Path, explorer: Explorer, about: dict[str, Any], height: int | None = None
+        self,
+        wanted: Path,
+        explorer: Explorer,
+        about: dict[str, Any],
+        height: int | None = None,
+        sweep: bool = False,
     ) -> None:
         self.path = wanted
         """Once there is a glimpse, the folder that was created: `wanted`, or a numbered one."""
         self.glimpses: list[dict[str, Any]] = []
         self._explorer, self._about, self._height = explorer, about, height
+        self.subject, self._sweep = explorer.agent.subject, sweep or explorer.policy == "cover"
         self._animation: list[Image.Image] = []
-        self._canvas: SphereCanvas | None = None
+        self._canvas: Canvas | None = None
         self.shown: Belief | None = None
         """The latest belief, at the size for display."""
 
     @torch.no_grad()
-    def add(self, frame: Frame, decision: Decision, decision_ms: float) -> None:
-        """Record the frame that the explorer has just seen."""
+    def add(self, frame: Frame, decision: Decision, decision_ms: float, **more: Any) -> None:
+        """Record the frame that the explorer has just seen, with `more` facts about it."""
         glimpse, name = self._explorer.glimpse, f"glimpses/{len(self.glimpses):03}.png"
         assert glimpse is not None
         if self._canvas is None:
             self.path = fresh_folder(self.path)
             (self.path / "glimpses").mkdir()
-            self._canvas = SphereCanvas(glimpse, self._height)
-        self._canvas.paste(glimpse)
+            self._canvas = (
+                SphereCanvas(frame, self._height, self._sweep, glimpse.image.device)
+                if self.subject == "scene"
+                else ObjectCanvas(frame)
+            )
+        self._canvas.paste(frame, glimpse)
         before, self.shown = self.shown, self._canvas.belief(self._explorer.predict())
         caption = progress_line(len(self.glimpses) + 1, frame.pose, decision.expected_error)
         animated = pictures.animation_frame(self.shown, before, caption)
@@ -63,6 +75,7 @@ class EpisodeFolder:
                 "expected_error": decision.expected_error,
                 "image": name,
                 "camera_matrix": frame.lens.matrix(frame.size),
+                **more,
             }
         )
         self._write_index("unfinished")
@@ -72,21 +85,27 @@ class EpisodeFolder:
         return pictures.viewgrid(*self._canvas.viewgrid(self.shown))
 
     @torch.no_grad()
-    def save(self, ended: str) -> Belief:
+    def save(self, ended: str) -> None:
         """Write the pictures as they stand, and why the episode `ended`."""
         assert self._canvas is not None
         belief = self._canvas.belief(self._explorer.predict(), full=True)
-        write_whole(self.path / "belief.png", pictures.png(belief.pixels, photo_sphere=True))
+        write_whole(self.path / "belief.png", pictures.png(belief.pixels, self.subject == "scene"))
         write_whole(self.path / "seen.png", pictures.png(belief.seen * np.uint8(255)))
         write_whole(self.path / "uncertainty.png", pictures.png(pictures.uncertainty(belief)))
         write_whole(self.path / "viewgrid.png", pictures.png(self.viewgrid()))
         write_whole(self.path / "episode.gif", pictures.gif(self._animation))
+        for name, content in self._canvas.recording([g["image"] for g in self.glimpses]).items():
+            write_whole(self.path / name, content)
         self._write_index(ended)
-        return belief
 
     def _write_index(self, ended: str) -> None:
         explorer = self._explorer
-        index = {"format": FORMAT, **self._about, "policy": explorer.policy}
+        index = {
+            "format": FORMAT,
+            "subject": self.subject,
+            "policy": explorer.policy,
+            **self._about,
+        }
         index |= {"budget": dataclasses.asdict(explorer.budget), "ended": ended}
         write_whole(
             self.path / "episode.json", json.dumps(index | {"glimpses": self.glimpses}, indent=1)

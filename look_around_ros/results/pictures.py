@@ -78,6 +78,13 @@ def png(pixels: Pixels, photo_sphere: bool = False) -> bytes:
     return file.getvalue()
 
 
+def photo_sphere_jpeg(pixels: Pixels) -> bytes:
+    """Most viewers look for GPano tags in JPEG files only."""
+    file, tags = io.BytesIO(), gpano(pixels.shape[1], pixels.shape[0])
+    Image.fromarray(pixels).save(file, "JPEG", quality=92, xmp=tags.encode())
+    return file.getvalue()
+
+
 def gpano(width: int, height: int) -> str:
     tags = {
         "ProjectionType": "equirectangular",

@@ -44,7 +44,18 @@ class LensSource:
         return not (self._stored or self.rig.fov)
 
     def calibration(self, size: tuple[int, int]) -> Calibration:
-        """For images of `size`. Raises InputError if nothing describes them."""
+        """For images of `size`. Raises InputError if nothing describes a scene's camera.
+
+        An object's view does not depend on the lens, which serves only to undo distortion.
+        """
+        try:
+            return self._described(size)
+        except InputError:
+            if self.rig.subject == "scene" or self._stored:
+                raise
+            return Calibration(Lens(0.3 * size[1] / size[0], 0.3), size)
+
+    def _described(self, size: tuple[int, int]) -> Calibration:
         if self._stored:
             source, found = self.rig.calibration, self._stored
         elif self.rig.fov:

@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from look_around_ros.errors import Fault, InputError
+from look_around_ros.geometry import object_views
 from look_around_ros.rig.calibration import LensSource
 from look_around_ros.rig.decoding import decode
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.rig.joints import STILL, JointTracker
 from look_around_ros.rig.rectify import rectify
+from look_around_ros.rig.separation import Backdrop
 from look_around_ros.settings.motion import Head, Pose, Range
 from look_around_ros.settings.rig import Rig
 
@@ -79,8 +81,9 @@ class _Sight:
 class Capture:
     """When in doubt there is no frame, and `waiting` says why. Times are on a steady clock."""
 
-    def __init__(self, rig: Rig, lenses: LensSource) -> None:
-        self.rig, self._lenses = rig, lenses
+    def __init__(self, rig: Rig, lenses: LensSource, backdrop: Backdrop | None) -> None:
+        """With a `backdrop`, a rig for objects gives the object alone."""
+        self.rig, self._lenses, self._backdrop = rig, lenses, backdrop
         self.joints = JointTracker(rig)
         self.clock = FrameClock(rig.latency)
         self.pose: Pose | None = None
@@ -126,6 +129,8 @@ class Capture:
             return None
         calibration = self._lenses.calibration((pixels.shape[0], pixels.shape[1]))
         pixels, lens = rectify(pixels, calibration, self.rig.camera_roll)
+        if self.rig.subject == "object" and self._backdrop:
+            pixels, lens = self._backdrop.cut_out(pixels), object_views.LENS
         self._previous, self.pose = _Sight(small, pose), None
         return Frame(pixels, pose, lens)
 

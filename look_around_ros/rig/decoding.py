@@ -12,16 +12,19 @@ from look_around_ros.errors import InputError
 from look_around_ros.rig.frame import Pixels
 
 
-def decode(message: Any) -> Pixels:
-    """[h, w, 3]. Raises InputError for a frame that is broken or holds no colours."""
+def decode(message: Any, alpha: bool = False) -> Pixels:
+    """[h, w, 3], or with `alpha` an rgba8 image whole.
+
+    Raises InputError for a frame that is broken or holds no colours.
+    """
     try:
-        pixels = _decompress(message) if hasattr(message, "format") else _unpack(message)
+        pixels = _decompress(message) if hasattr(message, "format") else _unpack(message, alpha)
     except (ImageError, cv2.error) as error:
         raise InputError(f"cannot convert a frame: {error}") from error
     return np.require(pixels, np.uint8, ["C", "W"])
 
 
-def _unpack(message: Any) -> Any:
+def _unpack(message: Any, alpha: bool) -> Any:
     encoding = {"8UC1": "mono8"}.get(message.encoding, message.encoding.lower())
     if encoding not in ENCODINGMAP:
         raise InputError(
@@ -40,7 +43,7 @@ def _unpack(message: Any) -> Any:
     tight = np.ascontiguousarray(data[: rows * message.step].reshape(rows, -1)[:, :row])
     fields = {"height": rows, "width": message.width, "is_bigendian": bool(message.is_bigendian)}
     plain: Any = SimpleNamespace(encoding=encoding, data=tight, **fields)
-    return image_to_cvimage(plain, "rgb8")
+    return image_to_cvimage(plain, "rgba8" if alpha and encoding == "rgba8" else "rgb8")
 
 
 def _decompress(message: Any) -> Any:

@@ -92,12 +92,12 @@ class Driver:
             raise Fault("the head does not come to rest at its target")
         return None
 
-    def hold(self, now: float) -> None:
-        """Stop a move where it is, and take no other. A head at rest gets no command."""
+    def hold(self, now: float) -> bool:
+        """Stop a move where it is, and take no other. Returns whether one had to be stopped."""
         moving = self._target is not None and self.arrival is None and not self._stopped
         self._stopped = True
         if not moving or self.setpoint is None:
-            return
+            return False
         # Doubtful readings could send the head anywhere, which the setpoint cannot.
         trusted = self.rig.feedback and not self.joints.doubted(now)
         here = self.joints.pose if trusted else self._origin
@@ -105,6 +105,7 @@ class Driver:
         if trusted and (not self._streams or self._idle() > _RESEND):
             self.setpoint = here
         self._command(self.setpoint, seconds, now)
+        return True
 
     def _rebase(self, pose: Pose) -> None:
         outside = self.head.distance(pose, self.head.clamp(pose))

@@ -14,7 +14,7 @@ Pixels = NDArray[np.uint8]
 @dataclass(frozen=True)
 class Frame:
     pixels: Pixels
-    """[h, w, 3] RGB, upright and free of distortion."""
+    """Upright and free of distortion: a scene in RGB, or an object in RGBA, marked by alpha."""
     pose: Pose
     """As measured."""
     lens: Lens

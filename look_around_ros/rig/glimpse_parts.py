@@ -28,4 +28,4 @@ class GlimpseParts:
         image, info, state = (parts[name] for name in PARTS)
         tag, pose = read_pose(state)
         lens = Lens.from_matrix(info.k, (info.height, info.width))
-        return Tag(tag.episode, tag.step, stamp), Frame(decode(image), pose, lens)
+        return Tag(tag.episode, tag.step, stamp), Frame(decode(image, alpha=True), pose, lens)

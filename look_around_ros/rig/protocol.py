@@ -45,6 +45,9 @@ class EpisodeState:
     reason: str = ""
     head: Head = Head()
     budget: Budget = Budget()
+    subject: str = "scene"
+    agent: str = ""
+    policy: str = ""
     decision_ms: tuple[float, ...] = ()
 
     def encode(self) -> str:
@@ -55,19 +58,19 @@ class EpisodeState:
 
     @classmethod
     def decode(cls, text: str) -> "EpisodeState":
-        fields = _decode(
-            text, episode=str, status=str, reason=str, head=dict, budget=dict, decision_ms=list
-        )
-        head = fields["head"]
-        ranges = (Range(*head[name] or ()) for name in ("pan", "tilt"))
-        return cls(
-            fields["episode"],
-            fields["status"],
-            fields["reason"],
-            Head(*ranges, speed=head["speed"], pause=head["pause"]),  # type: ignore[misc]
-            Budget.build(fields["budget"]),
-            tuple(fields["decision_ms"]),
-        )
+        texts = dict.fromkeys(("episode", "status", "reason", "subject", "agent", "policy"), str)
+        fields = _decode(text, **texts, head=dict, budget=dict, decision_ms=list)
+        try:
+            head = fields["head"]
+            pan, tilt = (Range(*head[name] or ()) for name in ("pan", "tilt"))
+            return cls(
+                head=Head(pan, tilt, head["speed"], head["pause"]),
+                budget=Budget.build(fields["budget"]),
+                decision_ms=tuple(fields["decision_ms"]),
+                **{name: fields[name] for name in texts},
+            )
+        except (KeyError, TypeError) as error:
+            raise InputError(f"{text[:80]!r} describes no head") from error
 
 
 def read_pose(message: Any) -> tuple[Tag, Pose]:

@@ -1,10 +1,14 @@
 """Cuts an object out of a camera's picture, by comparing it with the empty scene."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 
 from look_around_ros.errors import InputError
+from look_around_ros.files import write_whole
 from look_around_ros.rig.frame import Pixels
+from look_around_ros.settings.rig import BLACK, Rig
 
 Region = tuple[float, float, float, float]
 _DIFFERENT = 14
@@ -54,3 +58,42 @@ def square(pixels: Pixels, region: Region | None) -> Pixels:
     crop = pixels[top : max(bottom, top + 1), left : max(right, left + 1)]
     spare = [max(crop.shape[:2]) - n for n in crop.shape[:2]]
     return np.pad(crop, [(n // 2, n - n // 2) for n in spare] + [(0, 0)])
+
+
+class Backdrop:
+    """A rig's picture of the scene without the object."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
+        self._picture: Pixels | None = None
+        self._file = (
+            None if rig.background in (None, BLACK) else Path(rig.background or "").expanduser()
+        )
+        if self._file and self._file.exists():
+            stored = (
+                cv2.imdecode(np.fromfile(self._file, np.uint8), cv2.IMREAD_COLOR)
+                if self._file.stat().st_size
+                else None
+            )
+            if stored is None:
+                raise InputError(f"background {self._file} is not a picture")
+            self._picture = np.ascontiguousarray(stored[..., ::-1])
+
+    def lack(self) -> str:
+        if (
+            self._rig.subject == "scene"
+            or self._picture is not None
+            or self._rig.background == BLACK
+        ):
+            return ""
+        return "no picture of the empty scene: take the object away and call look_around/background"
+
+    def keep(self, picture: Pixels) -> None:
+        if self._file:
+            write_whole(self._file, cv2.imencode(".png", picture[..., ::-1])[1].tobytes())
+        self._picture = picture
+
+    def cut_out(self, pixels: Pixels) -> Pixels:
+        if lack := self.lack():
+            raise InputError(lack)
+        return separate(pixels, self._picture, self._rig.region)

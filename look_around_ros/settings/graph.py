@@ -11,6 +11,7 @@ from look_around_ros.settings.camera import MeshSettings
 from look_around_ros.settings.choices import SHIPPED_AGENTS, AgentChoice, refuse_peeking
 from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.rig import BLACK, Rig, load_rig
+from look_around_ros.settings.subjects import subject_of
 
 ENCODINGS = (
     *("rgb8", "bgr8", "rgba8", "bgra8", "mono8", "rgb16", "mono16"),
@@ -29,6 +30,7 @@ class GraphOptions(Settings):
     recogniser: str | None = setting(
         None, "a checkpoint from `look-around transfer`, to publish a label too", metavar="FILE"
     )
+    bag: str | None = setting(None, "the bag that replay.launch.py shows", metavar="DIR")
     driver: bool = setting(True, "false if a node of your own answers `move` with `arrived`")
 
 
@@ -103,7 +105,9 @@ class Graph:
         if not sim and SimSettings.own(values):
             raise InputError(f"{', '.join(SimSettings.own(values))} needs sim to be true")
         autostart = sim if options.autostart is None else options.autostart
-        default = "wrist" if values.get("subject") == "object" else "generic"
+        default = "generic"
+        if values.get("subject", subject_of(str(values.get("scene", "")))) == "object":
+            default = "wrist"
         rig = load_rig(options.rig or default, Rig.own(values))
         if sim and rig.subject == "object" and not values.get("sim_backdrop"):
             rig = dataclasses.replace(rig, background=BLACK)

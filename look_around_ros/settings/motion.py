@@ -40,6 +40,13 @@ class Range:
     def continuous(self) -> bool:
         return math.isinf(self.high - self.low)
 
+    def __str__(self) -> str:
+        return (
+            "continuous"
+            if self.continuous
+            else f"{math.degrees(self.low):.1f} to {math.degrees(self.high):.1f}"
+        )
+
     def holds(self, angle: Any) -> Any:
         return (angle >= self.low - _ROUNDING) & (angle <= self.high + _ROUNDING)
 

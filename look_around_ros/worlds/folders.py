@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from look_around_ros.errors import InputError, unknown
+from look_around_ros.settings.subjects import VIEWS_TABLE, is_storage
 from look_around_ros.worlds import images, meshes
-from look_around_ros.worlds.object_files import VIEWS_TABLE
 from look_around_ros.worlds.tables import read_table
 
 SPLITS = ("train", "val", "test")
@@ -43,6 +43,11 @@ def list_folder(folder: Path) -> tuple[str, list[Entry]]:
             folders[:], files = [], []
         elif "episode.json" in files:
             folders[:], files = [], [name for name in files if name == images.RECORDING]
+        elif any(map(is_storage, files)):
+            beside = Path(root.removesuffix("-bag"))  # The same sweep, as a folder, counts instead.
+            if not any((beside / name).exists() for name in (images.RECORDING, VIEWS_TABLE)):
+                found[_bag_subject(Path(root))].append(here)
+            files = []
         for path in (here / name for name in files if not name.startswith(".")):
             for subject, suffixes in (("object", meshes.SUFFIXES), ("scene", images.SUFFIXES)):
                 found[subject] += [path] * (path.suffix.lower() in suffixes)
@@ -73,6 +78,13 @@ def split_by_place(entries: list[Entry]) -> list[Entry]:
         else entry
         for entry in entries
     ]
+
+
+def _bag_subject(path: Path) -> str:
+    from look_around_ros.bags.frames import recorded_subject  # Slow to import, and seldom needed.
+    from look_around_ros.bags.storage import Bag
+
+    return recorded_subject(Bag(path))
 
 
 def _entry(path: Path, row: dict[str, str]) -> Entry:

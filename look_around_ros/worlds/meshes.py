@@ -12,17 +12,9 @@ from numpy.typing import NDArray
 
 from look_around_ros.errors import InputError, describe, unknown
 from look_around_ros.geometry import object_views
+from look_around_ros.settings.subjects import UP_BY_MESH_SUFFIX
 
-UP_BY_SUFFIX = {
-    ".off": "z",
-    ".stl": "z",
-    ".ply": "z",
-    ".obj": "y",
-    ".glb": "y",
-    ".gltf": "y",
-    ".dae": "y",
-}
-SUFFIXES = tuple(UP_BY_SUFFIX)
+SUFFIXES = tuple(UP_BY_MESH_SUFFIX)
 _AXES_BY_UP = {"z": [0, 1, 2], "y": [2, 0, 1], "x": [1, 2, 0]}
 _DISTANCE = 1 / math.sin(math.radians(object_views.FOV_DEG) / 2)
 _AMBIENT = 0.2
@@ -103,4 +95,4 @@ def _read(path: Path) -> tuple[Any, Any]:
 def _own_up(path: Path) -> str:
     suffix = path.suffix.lower()
     stated = re.search(rb"<up_axis>\s*([XYZ])_UP", path.read_bytes()) if suffix == ".dae" else None
-    return stated[1].decode().lower() if stated else UP_BY_SUFFIX[suffix]
+    return stated[1].decode().lower() if stated else UP_BY_MESH_SUFFIX[suffix]

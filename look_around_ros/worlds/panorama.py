@@ -46,3 +46,8 @@ class PanoramaWorld:
         """Every view [B, cells, 3, size, size] and, with one channel, its coverage."""
         shape = grid.poses(self.pixels.device)[None], grid.lens, (grid.size, grid.size)
         return self.views(*shape), ViewCutter(resize(self.coverage, 64))(*shape)
+
+    def recorded(self, poses: Tensor, lens: Lens) -> Tensor:
+        """[B, N] whether a view at each of `poses` [N, 2] would show no hole."""
+        coverage = ViewCutter(resize(self.coverage, 64))(poses[None], lens, (9, 12))
+        return coverage.mean((2, 3, 4)) > 0.98

@@ -1,4 +1,4 @@
-"""Reads many scenes or objects at once, into the bytes that a set holds. Needs no torch."""
+"""Reads many scenes or objects at once, into the bytes that a set holds."""
 
 import functools
 import multiprocessing
@@ -13,6 +13,7 @@ from PIL import Image
 
 from look_around_ros.errors import InputError
 from look_around_ros.geometry import object_views
+from look_around_ros.settings.subjects import VIEWS_TABLE
 from look_around_ros.worlds.images import read_panorama
 from look_around_ros.worlds.object_files import read_object
 
@@ -40,6 +41,10 @@ def read_many(
 
 def _read(subject: str, up: str | None, path: Path) -> NDArray[np.uint8] | InputError:
     try:
+        if path.is_dir() and not (path / VIEWS_TABLE).exists():
+            from look_around_ros.worlds.recordings import object_from_bag, panorama_from_bag
+
+            return panorama_from_bag(path, HEIGHT) if subject == "scene" else object_from_bag(path)
         if subject == "object":
             return read_object(path, up)
         layers = read_panorama(path, HEIGHT)

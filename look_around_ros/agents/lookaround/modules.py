@@ -47,7 +47,7 @@ class Decode(nn.Module):
     def forward(self, code: Tensor) -> Tensor:
         # At a mean size of one, the code is well above batch norm's epsilon.
         seeds = self.spread(F.normalize(code, p=1) * CODE).unflatten(1, (64, 4, 4))
-        return self.enlarge(seeds.contiguous(memory_format=torch.channels_last))  # type: ignore[no-any-return]
+        return self.enlarge(seeds.contiguous(memory_format=torch.channels_last))
 
 
 def act(inputs: int, moves: int) -> nn.Module:

@@ -36,7 +36,7 @@ class LocalBlock(nn.Module):
         nn.init.zeros_(self.second.weight)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + self.second(F.silu(self.first(F.silu(x))))  # type: ignore[no-any-return]
+        return x + self.second(F.silu(self.first(F.silu(x))))
 
 
 class GlobalBlock(nn.Module):
@@ -68,7 +68,7 @@ class GlobalBlock(nn.Module):
         bias = 4 * self.bias.view(1, self.heads, -1)[..., self.offsets]
         mixed = F.scaled_dot_product_attention(q, k, v, bias.to(q.dtype))
         x = x + self.drop(self.merge(mixed.transpose(1, 2).flatten(2)))
-        return x + self.drop(self.mlp(x))  # type: ignore[no-any-return]
+        return x + self.drop(self.mlp(x))
 
 
 class FillNetwork(nn.Module):

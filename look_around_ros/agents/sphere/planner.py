@@ -13,13 +13,15 @@ from look_around_ros.geometry import sphere
 from look_around_ros.geometry.projection import footprints, pixel_rays
 from look_around_ros.geometry.spaces import Space
 
-HORIZON = 5
-"""Views planned ahead."""
+HORIZON, TIMED_HORIZON = 5, 7
+"""Views planned ahead, without and with a time budget."""
 BEAM = 12
 """Routes kept when the order of the views matters."""
-PRICE = 0.5
-"""What a second is worth, as a share of the most that one can gain now."""
-CREDIT = 0.0
+PRICES = (0.6, 0.75, 0.9, 1.05)
+"""What a second may be worth, as shares of the most that one can gain now. Each price gets its
+part of the beam, so that both hurried and roundabout routes are tried."""
+CREDIT = 0.4
+"""What a second that is left at the horizon is worth, likewise."""
 _NEVER = 1e9
 
 
@@ -50,7 +52,8 @@ class Planner:
         error = F.normalize(_coarsen(error * sphere.solid_angles(CELLS, error.device)), p=1)
         new = seen.flatten(1)[:, self._probes].amin(-1) < 0.5
         useful = new & (outlook.ways > 0) & ~outlook.revisits()
-        depth = min(outlook.glimpses_left, HORIZON)
+        horizon = HORIZON if outlook.seconds_left is None else TIMED_HORIZON
+        depth = min(outlook.glimpses_left, horizon)
         if self._any_order and outlook.seconds_left is None:
             left = self._as_a_set(error, useful, depth)
         else:
@@ -75,17 +78,21 @@ class Planner:
 
     def _as_a_route(self, error: Tensor, useful: Tensor, depth: int, outlook: Outlook) -> Tensor:
         """A beam search over routes, with time at a price and under its limit."""
-        rows, count = torch.arange(len(error), device=error.device)[:, None], len(self._leaves)
-        left = self._left(error)
+        timed, count = outlook.seconds_left is not None, len(self._leaves)
+        prices = error.new_tensor(PRICES if timed else (0.0,)).repeat(len(error))[:, None]
+        searches = len(prices) // len(error)
         spent = self.space.seconds(outlook.visited[:, -1]).masked_fill(~useful, _NEVER)
-        limit, price = torch.full_like(left[:, :1], _NEVER / 2), torch.zeros_like(left[:, :1])
-        if outlook.seconds_left is not None:
-            limit = outlook.seconds_left[:, None]
-            price = PRICE * ((1 - left) / spent).amax(1, keepdim=True)
-        best, remains = left, error[:, None]
-        first = torch.arange(count, device=error.device).expand_as(left)
+        limit = spent[:, 0] * 0 + _NEVER / 2 if outlook.seconds_left is None else outlook.seconds_left
+        left, spent, limit, remains = (
+            rows.repeat_interleave(searches, 0)
+            for rows in (self._left(error), spent, limit[:, None], error[:, None])
+        )
+        rate = ((1 - left) / spent).amax(1, keepdim=True) * timed
+        rows = torch.arange(len(left), device=error.device)[:, None]
+        best, first = left, torch.arange(count, device=error.device).expand_as(left)
         for step in range(1, depth):
-            kept = self._promising(left + price * spent + (spent > limit) * _NEVER)
+            costs = left + prices * rate * spent + (spent > limit) * _NEVER
+            kept = self._promising(costs, BEAM // searches)
             views = kept % count
             remains = remains[rows, kept // count] * self._leaves[views]
             left = self._left(remains).flatten(1)
@@ -93,17 +100,19 @@ class Planner:
             first = first[rows, kept].repeat_interleave(count, 1)
             final = left + (spent > limit) * _NEVER
             if step == depth - 1 and depth < outlook.glimpses_left:
-                # Beyond the horizon, the time that is left will still buy something.
-                final = final - CREDIT * price * (limit - spent).clamp(min=0)
+                final = final - CREDIT * rate * (limit - spent).clamp(min=0)
             best = best.scatter_reduce(1, first, final, "amin")
-        return best
+        return best.unflatten(0, (-1, searches)).amin(1)
 
-    def _promising(self, costs: Tensor) -> Tensor:
+    def _promising(self, costs: Tensor, count: int) -> Tensor:
         """The cheapest routes, favouring those that beat their neighbours so that they differ."""
         if self._any_order:
             table = costs.view(len(costs), -1, len(self._leaves) // self._tilts, self._tilts)
-            costs = costs + 0.05 * (F.max_pool2d(-table, 3, 1, 1) != -table).flatten(1)
-        return costs.topk(min(BEAM, costs.shape[1]), largest=False).indices
+            padded = F.pad(table, (1, 1, 1, 1), value=torch.inf)
+            across = torch.minimum(padded[..., 2:, 1:-1], padded[..., :-2, 1:-1])
+            along = torch.minimum(padded[..., 1:-1, 2:], padded[..., 1:-1, :-2])
+            costs = costs + 0.05 * (torch.minimum(across, along) < table).flatten(1)
+        return costs.topk(min(count, costs.shape[1]), largest=False).indices
 
 
 def _coarsen(maps: Tensor) -> Tensor:

@@ -1,0 +1,135 @@
+"""The messages in a bag's storage files, in constant memory.
+
+The files are read directly, since metadata.yaml may be missing after a power loss, or wrong.
+"""
+
+import re
+import shutil
+import sqlite3
+import struct
+import tempfile
+from collections import Counter
+from collections.abc import Container, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import zstandard
+from mcap.exceptions import McapError
+from mcap.records import Channel, Message, Schema
+from mcap.stream_reader import StreamReader
+from rosbags.typesys import Stores, get_typestore
+
+from look_around_ros.errors import InputError, describe
+from look_around_ros.settings.subjects import is_storage
+
+TYPES = get_typestore(Stores.ROS2_JAZZY)
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+class Record(NamedTuple):
+    topic: str
+    kind: str
+    time_ns: int
+    """When it was recorded."""
+    data: bytes
+
+    def message(self) -> Any:
+        try:
+            data = self.data
+            if data.startswith(_ZSTD_MAGIC):  # The bag compresses each message.
+                data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+            return TYPES.deserialize_cdr(data, self.kind)
+        except Exception as error:  # rosbags fails in many ways on bytes that do not fit.
+            raise InputError(f"a message on {self.topic} is not a whole {self.kind}") from error
+
+
+class Bag:
+    """A bag's folder, or one of its storage files."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.exists():
+            raise InputError(f"{path} does not exist")
+        self.path = path.parent if path.name == "metadata.yaml" else path
+        files = self.path.iterdir() if self.path.is_dir() else [self.path]
+        stored = {
+            f.name.removesuffix(".zstd"): f
+            for f in sorted(files, reverse=True)
+            if is_storage(f.name)
+        }
+        self._files = sorted(
+            stored.values(), key=lambda f: re.sub(r"\d+", lambda n: n[0].zfill(20), f.name)
+        )
+        if not self._files:
+            raise InputError(f"{path} is not a ROS 2 bag: it holds no .mcap or .db3 file")
+        self.damage: dict[Path, str] = {}
+        """What reading has found so far."""
+
+    def topics(self) -> Counter[tuple[str, str]]:
+        """The number of messages by topic and type."""
+        return Counter((record.topic, record.kind) for record in self.records(()))
+
+    def records(self, topics: Container[str] | None = None) -> Iterator[Record]:
+        """In recorded order. Those outside `topics`, if it is given, may come without data."""
+        for file in self._files:
+            yield from self._mcap(file) if ".mcap" in file.suffixes else self._sqlite(file, topics)
+
+    def _mcap(self, file: Path) -> Iterator[Record]:
+        kinds: dict[int, str] = {}
+        channels: dict[int, tuple[str, str]] = {}
+        count, first, last = 0, 0, 0
+        with _opened(file) as stream:
+            try:
+                for record in StreamReader(stream, validate_crcs=True).records:
+                    if isinstance(record, Schema):
+                        kinds[record.id] = record.name
+                    elif isinstance(record, Channel):
+                        channels[record.id] = record.topic, kinds.get(record.schema_id, "")
+                    elif isinstance(record, Message):
+                        count, first, last = count + 1, first or record.log_time, record.log_time
+                        yield Record(*channels[record.channel_id], last, record.data)
+            except (
+                McapError,
+                ValueError,
+                KeyError,
+                RuntimeError,
+                struct.error,
+                zstandard.ZstdError,
+            ):
+                self.damage[file] = (
+                    f"{file} is cut short or damaged: read its first {count} messages "
+                    f"({(last - first) / 1e9:.1f} s)"
+                )
+
+    def _sqlite(self, file: Path, topics: Container[str] | None) -> Iterator[Record]:
+        try:
+            with ExitStack() as stack:
+                plain = file
+                if file.suffix == ".zstd":
+                    plain = Path(stack.enter_context(tempfile.TemporaryDirectory()), "bag.db3")
+                    with _opened(file) as source, plain.open("wb") as target:
+                        shutil.copyfileobj(source, target)
+                # After a crash, the newest messages are in a log beside the file.
+                mode = "mode=ro" if Path(f"{plain}-wal").exists() else "immutable=1"
+                database = stack.enter_context(
+                    closing(sqlite3.connect(f"{plain.resolve().as_uri()}?{mode}", uri=True))
+                )
+                names = {
+                    n: rest for n, *rest in database.execute("SELECT id, name, type FROM topics")
+                }
+                wanted = ",".join(
+                    str(int(n)) for n in names if topics is None or names[n][0] in topics
+                )
+                for number, time_ns, data in database.execute(
+                    f"SELECT topic_id, timestamp, CASE WHEN topic_id IN ({wanted}) THEN data END "
+                    "FROM messages ORDER BY timestamp"
+                ):
+                    yield Record(names[number][0], names[number][1], time_ns, data or b"")
+        except (sqlite3.Error, KeyError, zstandard.ZstdError) as error:
+            raise InputError(
+                f"{file} is a cut or damaged SQLite file: {describe(error)}"
+            ) from error
+
+
+def _opened(file: Path) -> Any:
+    return zstandard.open(file) if file.suffix == ".zstd" else file.open("rb")

@@ -1,0 +1,27 @@
+"""Say what is wrong with a rig before anything moves. With --move, measure it too."""
+
+import argparse
+from pathlib import Path
+
+from look_around_ros.cli.flags import add_graph_flags, graph_from, ros_arguments
+from look_around_ros.nodes.process import run_graph
+
+_NOT_FOR_CHECKS = (
+    *("agent", "policy", "device", "glimpses", "seconds", "target_error"),
+    *("autostart", "once", "out", "record", "recogniser", "driver"),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--move", action="store_true", help="turn each axis slowly by about 16 degrees, and back")
+    add("--write", type=Path, default=Path("rig.yaml"), metavar="FILE",
+        help="the rig file that --move writes; an existing one is kept (default: rig.yaml)")  # fmt: skip
+    add_graph_flags(parser, omit=_NOT_FOR_CHECKS)
+
+
+def main(args: argparse.Namespace) -> int:
+    graph = graph_from(args, **{} if args.rig or args.sim else {"rig": "generic"})
+    roles = ["sim", "check"] if graph.simulation else ["check"]
+    options = {"check": {"write": args.write if args.move else None}}
+    return run_graph(graph, roles, args.namespace, ros_arguments(args), options)

@@ -1,0 +1,199 @@
+"""`look-around check`: listens to a rig and, if asked, makes small moves to measure it."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import yaml
+
+from look_around_ros.errors import Fault, InputError
+from look_around_ros.files import fresh_name, write_whole
+from look_around_ros.geometry.lens import Lens
+from look_around_ros.nodes.base import GraphNode
+from look_around_ros.nodes.commands import CommandPublisher
+from look_around_ros.nodes.driver import TICK
+from look_around_ros.nodes.inspection import FAIL, OK, WARN, Finding, Inspection
+from look_around_ros.rig.decoding import decode
+from look_around_ros.rig.driver import Driver
+from look_around_ros.rig.measure import Measurement, Turn, measure
+from look_around_ros.rig.rectify import rectify
+from look_around_ros.settings.graph import Graph
+from look_around_ros.settings.motion import Head, Pose, wrap
+from look_around_ros.settings.rig import Rig
+
+_DISCOVERY, _LISTENING, _CATCHING_UP = 2.0, 3.0, 1.5
+_TURN, _SLACK, _SPEED = math.radians(12), math.radians(4), math.radians(12)
+_WIDEST_PICTURE = 800
+
+
+class CheckNode(GraphNode):
+    """Its work is one generator, which a timer steps, so that a signal can always hold the rig."""
+
+    def __init__(self, graph: Graph, write: Path | None, **options: Any) -> None:
+        super().__init__("check", graph, **options)
+        self._write, self._inspection = write, Inspection(self)
+        self._commands = CommandPublisher(self) if write else None
+        self._driver: Driver | None = None
+        self._lens: Lens | None = None
+        self._work = self._run()
+        self.every(TICK, self._step)
+
+    def close(self) -> None:
+        if self._driver and self._commands:
+            self._commands.hold(self._driver)
+            self._commands.flush()
+
+    def _step(self) -> None:
+        try:
+            if self._driver:
+                self._driver.tick(time.monotonic())
+            next(self._work, None)
+        except (Fault, InputError) as fault:
+            print(Finding(FAIL, "moving", str(fault)))
+            self.exit_status = 1
+
+    def _run(self) -> Iterator[None]:
+        yield from _pause(_DISCOVERY)
+        self._inspection.subscribe()
+        yield from _pause(_LISTENING)
+        findings = self._inspection.findings()
+        print(*findings, sep="\n", flush=True)
+        failed = {finding.topic for finding in findings if finding.level == FAIL}
+        if self._write and failed - {"lens"}:
+            print("not moving until that is mended")
+        elif self._write:
+            turns: list[Turn] = []
+            yield from self._make_turns(turns)
+            self._conclude(measure(turns, self.rig), self._write)
+            failed = set()
+        self.exit_status = int(bool(failed))
+
+    def _make_turns(self, turns: list[Turn]) -> Iterator[None]:
+        assert self._commands
+        head = self._inspection.limits.head()
+        head = (
+            dataclasses.replace(head, speed=min(head.speed, _SPEED)) if self.rig.feedback else head
+        )
+        driver = self._driver = Driver(self.rig, head, self._commands.send)
+        self._inspection.on_joints = lambda m: driver.joints.update(
+            m.name, m.position, time.monotonic()
+        )
+        yield from self._move(driver, Pose(0.0, 0.0))
+        assert driver.arrival
+        if not head.holds(*driver.arrival):
+            raise Fault("the head is outside its limits: move it inside first")
+        here = home = driver.arrival
+        for axis in range(len(self.rig.axes)):
+            stops = [
+                Pose(*(a if i == axis else b for i, b in enumerate(home)))
+                for a in _stops(head, home, axis)
+            ]
+            for index, stop in enumerate([*stops, home]):
+                move, here = Pose(stop.pan - here.pan, stop.tilt - here.tilt), stop
+                if index == 2:
+                    turns.append(Turn([], []))
+                    yield from self._filmed(driver, move, axis, turns[-1])
+                else:
+                    yield from self._move(driver, move)
+        self._driver = None
+
+    def _move(self, driver: Driver, move: Pose) -> Iterator[None]:
+        driver.move(driver.step + 1, move, time.monotonic())
+        while driver.arrival is None:
+            yield
+
+    def _filmed(self, driver: Driver, move: Pose, axis: int, turn: Turn) -> Iterator[None]:
+        yield from _pause(_CATCHING_UP + self.rig.latency)
+        self._inspection.on_image = lambda message: turn.pictures.append(
+            (time.monotonic(), self._grey(message))
+        )
+        patience = time.monotonic() + 5 * self.rig.timeout
+        while not turn.pictures:
+            if time.monotonic() > patience:
+                raise Fault("the camera has stopped sending frames")
+            yield
+        for phase in (
+            _pause(0.1),
+            self._move(driver, move),
+            _pause(_CATCHING_UP + self.rig.latency),
+        ):
+            for _ in phase:
+                reading = driver.joints.heard, driver.joints.pose[axis]
+                turn.angles.append(
+                    reading
+                    if not turn.angles
+                    else (reading[0], turn.angles[0][1] + wrap(reading[1] - turn.angles[0][1]))
+                )
+                yield
+        self._inspection.on_image = None
+
+    def _grey(self, message: Any) -> Any:
+        pixels, calibration = decode(message), self._inspection.calibration
+        self._lens = calibration and calibration.lens
+        if calibration:
+            pixels, self._lens = rectify(pixels, calibration, 0.0)
+        scale = min(1.0, _WIDEST_PICTURE / pixels.shape[1])
+        return cv2.resize(
+            cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY),
+            None,
+            fx=scale,
+            fy=scale,
+            interpolation=cv2.INTER_AREA,
+        )
+
+    def _conclude(self, found: Measurement, path: Path) -> None:
+        lens = self._lens
+        agrees = bool(lens and found.fov_deg and abs(found.fov_deg[0] / lens.fov_deg[0] - 1) < 0.05)
+        rig = found.applied(self.rig, keep_lens=agrees)
+        print(*_report(found, rig, lens if not agrees else None), sep="\n")
+        plain = dataclasses.asdict(Rig())
+        chosen = {
+            k: v for k, v in dataclasses.asdict(rig).items() if v != plain[k] or k == "format"
+        }
+        if rig.calibration and agrees:
+            chosen["calibration"] = str(Path(rig.calibration).absolute())
+        elif found.fov_deg:
+            chosen.pop("calibration", None)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path = fresh_name(path)
+        write_whole(path, yaml.safe_dump(chosen, sort_keys=False, default_flow_style=None))
+        print(f"wrote {path}: try `look-around run --rig {path} --autostart`")
+
+
+def _report(found: Measurement, rig: Rig, wrong_lens: Lens | None) -> Iterator[Finding]:
+    for name, axis in zip(("pan", "tilt"), rig.axes, strict=False):
+        yield Finding(OK, name, f"{name}_sign is {axis.sign}")
+    if found.roll_deg is not None:
+        doubt = "; if results come out upside down, add 180 and flip both signs"
+        yield Finding(OK, "roll", f"camera_roll is {found.roll_deg:.1f} degrees{doubt}")
+    if found.latency is None:
+        yield Finding(WARN, "latency", "could not be measured: leave it generous")
+    else:
+        yield Finding(OK, "latency", f"{found.latency:.2f} s behind the joint states")
+    if found.fov_deg:
+        stated = ", not {:.1f} x {:.1f} as stated".format(*wrong_lens.fov_deg) if wrong_lens else ""
+        yield Finding(
+            WARN if stated else OK,
+            "lens",
+            "{:.1f} x {:.1f} degrees{}".format(*found.fov_deg, stated),
+        )
+
+
+def _stops(head: Head, home: Pose, axis: int) -> list[float]:
+    """Three rising angles near home. The first step takes up the gears' play for the second."""
+    travel = (head.pan, head.tilt)[axis]
+    span = min(_TURN + _SLACK, travel.high - travel.low)
+    if span < _SLACK:
+        raise Fault("the limits leave too little room to measure in")
+    low = min(max(home[axis] - span / 2, travel.low), travel.high - span)
+    return [low, low + span * _SLACK / (_TURN + _SLACK), low + span]
+
+
+def _pause(seconds: float) -> Iterator[None]:
+    until = time.monotonic() + seconds
+    while time.monotonic() < until:
+        yield

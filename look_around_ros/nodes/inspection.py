@@ -1,0 +1,205 @@
+"""What listening to a rig reveals, each finding with its remedy."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from rclpy.qos import ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
+
+from look_around_ros.errors import InputError
+from look_around_ros.nodes.base import GraphNode
+from look_around_ros.nodes.commands import TYPES
+from look_around_ros.nodes.limits import Limits
+from look_around_ros.nodes.topics import type_name
+from look_around_ros.rig.calibration import Calibration, LensSource
+from look_around_ros.rig.capture import FrameClock
+from look_around_ros.rig.decoding import decode
+from look_around_ros.rig.joints import JointTracker
+from look_around_ros.rig.protocol import stamp_ns
+
+OK, WARN, FAIL = "ok", "warn", "FAIL"
+_LARGE_FRAME = 500_000
+
+
+class Finding(NamedTuple):
+    level: str
+    topic: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.level:<5}{self.topic:<11}{self.text}"
+
+
+class Inspection:
+    def __init__(self, node: GraphNode) -> None:
+        self._node, self.rig = node, node.rig
+        self.limits, self._lenses = Limits(node), LensSource(node.rig)
+        self.joints, self._clock = JointTracker(node.rig), FrameClock(node.rig.latency)
+        self._joint_times: deque[float] = deque(maxlen=200)
+        self._image_type = CompressedImage if node.rig.compressed else Image
+        self._latest: Any = None
+        self.calibration: Calibration | None = None
+        self.on_image: Any = None
+        self.on_joints: Any = None
+
+    def subscribe(self) -> None:
+        node, rig = self._node, self.rig
+        node.follow(self._image_type, rig.image_topic, self._hear_image, 2)
+        node.follow(CameraInfo, rig.camera_info_topic, self._lenses.hear, 1)
+        if rig.feedback:
+            node.follow_joints(self._hear_joints)
+
+    def findings(self) -> list[Finding]:
+        return [*self._camera(), *self._feedback(), *self._commands(), *self._limits()]
+
+    def _hear_image(self, message: Any) -> None:
+        stamp = stamp_ns(message) / 1e9
+        self._clock.exposure(stamp, self._node.now_ns() / 1e9 - stamp, time.monotonic())
+        self._latest = message
+        if self.on_image:
+            self.on_image(message)
+
+    def _hear_joints(self, message: JointState) -> None:
+        self.joints.update(message.name, message.position, time.monotonic())
+        if self.rig.pan_joint in message.name:
+            self._joint_times.append(time.monotonic())
+        if self.on_joints:
+            self.on_joints(message)
+
+    def _camera(self) -> Iterator[Finding]:
+        topic, message = self.rig.image_topic, self._latest
+        if message is None:
+            yield Finding(
+                FAIL,
+                "camera",
+                self._absence(topic, "image_topic", self._image_type, Image, CompressedImage),
+            )
+            return
+        rate = self._clock.rate or 0
+        slow = (
+            "" if rate >= 2 else ": glimpses will be slow; raise the frame rate, or raise timeout"
+        )
+        yield Finding(
+            WARN if slow else OK,
+            "camera",
+            f"{rate:.1f} frames a second on {self._node.topic(topic)}{slow}",
+        )
+        offered = {info.qos_profile.reliability for info in self._node.publishers_of(topic)}
+        if ReliabilityPolicy.BEST_EFFORT in offered and len(message.data) > _LARGE_FRAME:
+            yield Finding(
+                WARN,
+                "QoS",
+                "large best-effort frames get lost: make the camera reliable, or compress",
+            )
+        else:
+            yield Finding(
+                OK, "QoS", "best effort" if ReliabilityPolicy.BEST_EFFORT in offered else "reliable"
+            )
+        if self._node.now_ns() == 0:
+            yield Finding(
+                WARN, "clock", "nothing publishes /clock: bridge it, or drop use_sim_time"
+            )
+        elif trouble := self._clock.trouble:
+            remedy = "frames are paired by arrival, so set latency (--move measures it), or synchronise the clocks"
+            yield Finding(WARN, "clock", f"{trouble}: {remedy}")
+        else:
+            yield Finding(OK, "clock", "the camera's stamps are on our clock")
+        yield from self._picture(message)
+
+    def _picture(self, message: Any) -> Iterator[Finding]:
+        try:
+            height, width = decode(message).shape[:2]
+        except InputError as error:
+            yield Finding(FAIL, "encoding", str(error))
+            return
+        yield Finding(
+            OK,
+            "encoding",
+            f"{width}x{height} {getattr(message, 'encoding', None) or message.format}",
+        )
+        try:
+            found = self.calibration = self._lenses.calibration((height, width))
+        except InputError as error:
+            yield Finding(FAIL, "lens", str(error))
+        else:
+            model = found.model if found.distortion else "no distortion"
+            yield Finding(
+                OK, "lens", "{:.1f} x {:.1f} degrees, {}".format(*found.lens.fov_deg, model)
+            )
+
+    def _feedback(self) -> Iterator[Finding]:
+        rig, times = self.rig, self._joint_times
+        if not rig.feedback:
+            yield Finding(OK, "joints", "none are reported, so poses are as commanded")
+        elif not (self.joints.angles or self.joints.other_names):
+            yield Finding(
+                FAIL,
+                "joints",
+                self._absence(rig.joint_states_topic, "joint_states_topic", JointState),
+            )
+        elif complaint := self.joints.complaint(time.monotonic()):
+            publishers = self._node.publisher_names(rig.joint_states_topic)
+            remedy = (
+                "set pan_joint and tilt_joint" if self.joints.missing else f"look at {publishers}"
+            )
+            yield Finding(FAIL, "joints", f"{complaint}: {remedy}")
+        else:
+            rate = (len(times) - 1) / max(times[-1] - times[0], 1e-3)
+            slow = "" if rate * rig.timeout > 2 else ": raise that rate, or raise timeout"
+            pose = "pan {:.1f}, tilt {:.1f}".format(*self.joints.pose.degrees())
+            yield Finding(
+                FAIL if slow else OK, "joints", f"{pose}, {rate:.0f} readings a second{slow}"
+            )
+
+    def _commands(self) -> Iterator[Finding]:
+        node, kind = self._node, TYPES[self.rig.command]
+        for topic in map(node.topic, self.rig.command_topics):
+            takers = node.get_subscriptions_info_by_topic(node.resolve_topic_name(topic))
+            if names := [info.node_name for info in takers if info.topic_type == type_name(kind)]:
+                yield Finding(
+                    OK, "commands", f"{', '.join(names)} takes {kind.__name__} on {topic}"
+                )
+            elif takers:
+                yield Finding(
+                    FAIL,
+                    "commands",
+                    f"{topic} takes {takers[0].topic_type}, not {kind.__name__}: set command",
+                )
+            else:
+                remedy = f"start the controller, or set command_topic{self._others(kind)}"
+                yield Finding(FAIL, "commands", f"nothing subscribes to {topic}: {remedy}")
+
+    def _limits(self) -> Iterator[Finding]:
+        if obstacle := self.limits.obstacle():
+            yield Finding(FAIL, "limits", obstacle)
+            return
+        head = self.limits.head()
+        text = f"pan {head.pan}, tilt {head.tilt}"
+        if self.joints.missing or head.holds(*self.joints.pose):
+            yield Finding(OK, "limits", text)
+        else:
+            yield Finding(
+                WARN, "limits", f"{text}, but the head is outside them: check the signs and offsets"
+            )
+
+    def _absence(self, topic: str, setting: str, kind: Any, *similar: Any) -> str:
+        name, publishers = self._node.topic(topic), self._node.publishers_of(topic)
+        if not publishers:
+            return f"nothing publishes {name}: start its driver, or set {setting}{self._others(kind, *similar)}"
+        if publishers[0].topic_type != type_name(kind):
+            return f"{name} is {publishers[0].topic_type}, not {kind.__name__}: set {setting}"
+        return f"{self._node.publisher_names(topic)} sends nothing on {name}: look at its log, and at the network"
+
+    def _others(self, *kinds: Any) -> str:
+        wanted = set(map(type_name, kinds))
+        names = [
+            name for name, types in self._node.get_topic_names_and_types() if wanted & set(types)
+        ]
+        own = {
+            self._node.resolve_topic_name(self._node.topic(t))
+            for t in (self.rig.image_topic, self.rig.joint_states_topic, *self.rig.command_topics)
+        }
+        others = [name for name in names if name not in own and "/look_around/" not in name]
+        return f" (there is {', '.join(others)})" if others else ""

@@ -1,0 +1,93 @@
+"""recorder_node: writes each episode to an MCAP bag, the rig's own topics included."""
+
+import functools
+import queue
+import threading
+from pathlib import Path
+from typing import Any
+
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
+
+from look_around_ros.bags.storage import TYPES, Record
+from look_around_ros.errors import describe
+from look_around_ros.files import fresh_name
+from look_around_ros.nodes.follower import Follower
+from look_around_ros.nodes.topics import TOPICS, type_name
+from look_around_ros.rig.glimpse_parts import PARTS
+from look_around_ros.rig.protocol import EpisodeState
+from look_around_ros.settings.graph import Graph
+
+_BACKLOG = 200
+"""Messages that may wait for the disk. Beyond that, the camera's stream is thinned."""
+
+
+class RecorderNode(Follower):
+    """Commands to the rig are never recorded, so playing a bag cannot move one."""
+
+    def __init__(self, graph: Graph | None = None, **options: Any) -> None:
+        super().__init__("recorder", graph, **options)
+        self._queue: queue.SimpleQueue[Record | None] = queue.SimpleQueue()
+        self._writer: threading.Thread | None = None
+        self._error = ""
+
+    def begin(self, state: EpisodeState) -> None:
+        rig, out = self.rig, Path(self.graph.options.out).expanduser()
+        out.mkdir(parents=True, exist_ok=True)
+        self._path, self._error = fresh_name(out / f"{Path(state.episode).name}-bag"), ""
+        self._queue = queue.SimpleQueue()
+        self._writer = threading.Thread(target=self._write)
+        self._writer.start()
+        self._announce(state)
+        for name in (*PARTS, "move", "arrived", "scores"):
+            self.while_running(
+                self.listen(name, self._taker(f"look_around/{name}", TOPICS[name][0]), raw=True)
+            )
+        frames = CompressedImage if rig.compressed else Image
+        for topic, kind in ((rig.image_topic, frames), (rig.camera_info_topic, CameraInfo)):
+            self.while_running(self.follow(kind, topic, self._taker(topic, kind), 5, raw=True))
+        self.while_running(
+            self.follow_joints(self._taker(rig.joint_states_topic, JointState), raw=True)
+        )
+
+    def end(self, reason: str, state: EpisodeState | None) -> None:
+        if self._writer:
+            if state:
+                self._announce(state)
+            self._queue.put(None)
+            self._writer.join()
+            self._writer = None
+        self.fault = self.fault or self._error
+        self.facts = {"closed": self.episode}
+        if not self._error:
+            self.get_logger().info(f"recorded in {self._path}")
+
+    def _announce(self, state: EpisodeState) -> None:
+        data = TYPES.serialize_cdr(
+            TYPES.types["std_msgs/msg/String"](state.encode()), "std_msgs/msg/String"
+        )
+        self._taker("look_around/episode", TOPICS["episode"][0])(bytes(data))
+
+    def _taker(self, topic: str, kind: Any) -> Any:
+        name, expendable = self.resolve_topic_name(self.topic(topic)), topic == self.rig.image_topic
+
+        def take(data: bytes) -> None:
+            if self._error:
+                self.fail(self._error)
+            elif expendable and self._queue.qsize() > _BACKLOG:
+                self.complain("the disk is too slow: leaving frames out of the bag")
+            else:
+                self._queue.put(Record(name, type_name(kind), self.now_ns(), data))
+
+        return take
+
+    def _write(self) -> None:
+        writer = Writer(self._path, version=8, storage_plugin=StoragePlugin.MCAP)
+        writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        connection = functools.cache(functools.partial(writer.add_connection, typestore=TYPES))
+        try:
+            with writer:
+                for record in iter(self._queue.get, None):
+                    writer.write(connection(record.topic, record.kind), record.time_ns, record.data)
+        except OSError as error:
+            self._error = f"cannot record to {self._path}: {describe(error)}"

@@ -1,0 +1,149 @@
+"""What small moves show about a rig: each axis's sign, and the camera's roll, lens and latency."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from look_around_ros.errors import Fault
+from look_around_ros.geometry.lens import Lens
+from look_around_ros.rig.frame import Pixels
+from look_around_ros.settings.rig import Rig
+
+Array = NDArray[np.float64]
+_LEAST_MATCHES = 12
+_LATENCY_MARGIN = 0.05
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One axis, as it turned in its positive direction from rest to rest."""
+
+    pictures: list[tuple[float, Pixels]]
+    """Grey frames, with the times at which they came."""
+    angles: list[tuple[float, float]]
+    """The axis's readings, likewise."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    flipped: tuple[bool, ...]
+    """For each axis, whether it turns against its present setting."""
+    latency: float | None
+    roll_deg: float | None = None
+    fov_deg: tuple[float, float] | None = None
+
+    def applied(self, rig: Rig, keep_lens: bool) -> Rig:
+        changes: dict[str, Any] = {}
+        for name, flipped in zip(("pan", "tilt"), self.flipped, strict=False):
+            if flipped:
+                limits = getattr(rig, f"{name}_limits")
+                changes[f"{name}_sign"] = -getattr(rig, f"{name}_sign")
+                changes[f"{name}_limits"] = limits and (-limits[1], -limits[0])
+        if self.latency is not None:
+            changes["latency"] = round(self.latency + _LATENCY_MARGIN, 2)
+        if self.roll_deg is not None:
+            square = 90 * round(self.roll_deg / 90)  # Quarter turns lose no pixels.
+            changes["camera_roll"] = (
+                square if abs(self.roll_deg - square) < 0.5 else round(self.roll_deg, 1)
+            )
+        if self.fov_deg and not keep_lens:
+            changes["fov"] = tuple(round(angle, 1) for angle in self.fov_deg)
+        return dataclasses.replace(rig, **changes)
+
+
+def measure(turns: list[Turn], rig: Rig) -> Measurement:
+    """From the pan's turn and, if there is one, the tilt's. Raises Fault if pictures tell nothing."""
+    matches = [_match(turn.pictures[0][1], turn.pictures[-1][1], rig.subject) for turn in turns]
+    lags = [
+        lag
+        for turn, match in zip(turns, matches, strict=True)
+        for lag in _lags(turn, _shift(*match), rig.subject)
+    ]
+    latency = max(0.0, float(np.quantile(lags, 0.75))) if lags and rig.feedback else None
+    if rig.subject == "object":  # Its near side moves right as it turns, and down as it tips.
+        upright = np.exp(1j * math.radians(rig.camera_roll))
+        shifts = [complex(*_shift(*match)) * upright for match in matches]
+        return Measurement((shifts[0].real < 0, *(shift.imag < 0 for shift in shifts[1:])), latency)
+
+    height, width = turns[0].pictures[0][1].shape
+    centre = np.array([width - 1, height - 1]) / 2
+    turned = [turn.angles[-1][1] - turn.angles[0][1] for turn in turns]
+    fits = [
+        _fit(a - centre, b - centre, angle) for (a, b), angle in zip(matches, turned, strict=True)
+    ]
+    focal = float(np.mean([focal for focal, _ in fits]))
+    # In an upright camera the pan turns about the image's up, and the tilt about its right.
+    rolls = [math.atan2(-fits[0][1][0], -fits[0][1][1])] + [
+        math.atan2(-axis[1], axis[0]) for _, axis in fits[1:]
+    ]
+    # Both signs flipped look the same as a camera upside down: keep nearest to the setting.
+    roll = math.radians(rig.camera_roll)
+    roll += math.remainder(rolls[-1] - roll, math.pi)
+    flipped = tuple(math.cos(own - roll) < 0 for own in rolls)
+    return Measurement(
+        flipped, latency, math.degrees(roll), Lens(width / 2 / focal, height / 2 / focal).fov_deg
+    )
+
+
+def _match(first: Pixels, second: Pixels, subject: str) -> tuple[Array, Array]:
+    """Points [N, 2] of the first picture that moved, and where they are in the second."""
+    sift: Any = cv2.SIFT.create(1000, contrastThreshold=0.01)
+    (keys_a, marks_a), (keys_b, marks_b) = (sift.detectAndCompute(p, None) for p in (first, second))
+    pairs = (
+        cv2.BFMatcher().knnMatch(marks_a, marks_b, 2) if min(len(keys_a), len(keys_b)) > 1 else []
+    )
+    clear = [best for best, other in pairs if best.distance < 0.75 * other.distance]
+    a = np.array([keys_a[match.queryIdx].pt for match in clear]).reshape(-1, 2)
+    b = np.array([keys_b[match.trainIdx].pt for match in clear]).reshape(-1, 2)
+    kept = np.linalg.norm(b - a, axis=1) > 1.5
+    if subject == "scene" and kept.sum() >= _LEAST_MATCHES:
+        kept[kept] = cv2.findHomography(a[kept], b[kept], cv2.RANSAC, 2.0)[1].ravel() > 0
+    if kept.sum() < _LEAST_MATCHES:
+        raise Fault(
+            "the picture shows too little that moved with the joint: point the camera at something "
+            "with detail, and see that image_topic is this rig's camera"
+        )
+    return a[kept], b[kept]
+
+
+def _shift(a: Array, b: Array) -> Array:
+    return np.median(b - a, axis=0)
+
+
+def _fit(a: Array, b: Array, angle: float) -> tuple[float, Array]:
+    """The focal length in pixels at which the points show a turn of `angle`, and the turn's axis."""
+    focal = float(np.linalg.norm(_shift(a, b))) / angle
+    for _ in range(30):
+        rays = [np.column_stack([points, np.full(len(points), focal)]) for points in (a, b)]
+        before, after = (r / np.linalg.norm(r, axis=1, keepdims=True) for r in rays)
+        u, _, vt = np.linalg.svd(before.T @ after)
+        turn = cv2.Rodrigues(u @ np.diag([1, 1, np.linalg.det(u @ vt)]) @ vt)[0].ravel()
+        focal *= float(np.linalg.norm(turn)) / angle
+    return focal, np.asarray(turn, np.float64)
+
+
+def _lags(turn: Turn, whole: Array, subject: str) -> list[float]:
+    """How much later than the joint states each frame in mid-turn showed the same progress."""
+    times, angles = np.array(turn.angles).T
+    progress = np.maximum.accumulate((angles - angles[0]) / (angles[-1] - angles[0]))
+    lags, first = [], turn.pictures[0][1]
+    changes = [float(cv2.absdiff(picture, first).mean()) for _, picture in turn.pictures]
+    last = turn.pictures[-1][1]
+    moving = [
+        (time, picture)
+        for (time, picture), change in zip(turn.pictures, changes, strict=True)
+        if min(change, cv2.absdiff(picture, last).mean()) > 0.35 * changes[-1]
+    ]
+    for time, picture in moving[:: max(1, len(moving) // 5)]:
+        try:
+            share = _shift(*_match(first, picture, subject)) @ whole / (whole @ whole)
+        except Fault:
+            continue
+        if 0.15 < share < 0.85:
+            lags.append(time - float(np.interp(share, progress, times)))
+    return lags
