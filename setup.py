@@ -32,7 +32,7 @@ setup(
     ],
     install_requires=Path(__file__).with_name("requirements.txt").read_text().split(),
     extras_require={
-        # ROS 2 Jazzy as wheels, for Linux x86-64 without ROS. Never install them over a sourced ROS.
+        # ROS 2 Jazzy as wheels, for Linux x86-64 without ROS. Never install over a sourced ROS.
         "ros": [
             "ros-rclpy==7.1.6",
             "ros-rmw-fastrtps-cpp==8.4.3",

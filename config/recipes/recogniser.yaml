@@ -4,10 +4,10 @@ agent: recogniser
 model:
   rollouts: 4
   entropy_bonus: 0.01
-steps: 1500
+steps: 1200
 batch: 128
 learning_rate: 1.5e-3
 weight_decay: 0.1
 averaging: 0.99
-validate_every: 250
+validate_every: 200
 pattern_scenes: 0

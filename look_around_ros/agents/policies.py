@@ -35,11 +35,12 @@ def random(state: Any, outlook: Outlook) -> Tensor:
 class LargeAction:
     """Makes the same move every time, as far as the limits allow."""
 
-    move_deg: tuple[float, float]
+    pan_deg: float
+    tilt_deg: float
 
     def __call__(self, state: Any, outlook: Outlook) -> Tensor:
         pan, tilt = outlook.visited[:, -1].unbind(-1)
-        pan, tilt = pan + math.radians(self.move_deg[0]), tilt + math.radians(self.move_deg[1])
+        pan, tilt = pan + math.radians(self.pan_deg), tilt + math.radians(self.tilt_deg)
         return -outlook.space.separation(torch.stack([pan, tilt], -1))
 
 
@@ -154,7 +155,7 @@ def make_policy(name: str, agent: Agent[Any], space: Space) -> Policy:
     refuse_peeking(name)
     plan = agent.plans.get(f"{space.name}/{name}")
     if name == "large-action":
-        return LargeAction(tuple(plan or (90.0, 0.0)))
+        return LargeAction(*plan or (90.0, 0.0))
     if name == "fixed":
         if plan is None:
             raise InputError(f"these weights hold no fixed pattern for the {space.name}")

@@ -16,7 +16,7 @@ from look_around_ros.rig.glimpse_parts import PARTS, GlimpseParts
 from look_around_ros.rig.joints import STILL
 from look_around_ros.rig.protocol import EpisodeState, stamp_ns
 from look_around_ros.rig.separation import Backdrop
-from look_around_ros.settings.motion import Head, Pose
+from look_around_ros.settings.motion import Head, Pose, wrap
 from look_around_ros.settings.rig import Rig
 
 _POSES = "look_around/glimpse/pose"
@@ -110,13 +110,13 @@ def _captured(bag: Bag, rig: Rig, topics: Topics) -> Iterator[RecordedGlimpse]:
             if Head().distance(joints.pose, capture.pose) > 2 * STILL:
                 capture.pose = None
         elif joints.at_rest() and (last is None or Head().distance(joints.pose, last) > _NEW_POSE):
-            capture.want(joints.pose, now)
+            capture.want(Pose(wrap(joints.pose.pan), joints.pose.tilt), now)
     if last is None:
         raise InputError(f"no glimpse in it: {capture.joints.complaint(heard) or broken or cause}")
 
 
 def _with_topics(rig: Rig, topics: Topics, needs_info: bool) -> Rig:
-    """The rig with the bag's own names: its topics if they are there, else the only ones that fit."""
+    """The rig with the bag's names: its own topics if they are there, else the only fit."""
     needs = {"image_topic": _IMAGES, "joint_states_topic": ("sensor_msgs/msg/JointState",)}
     if needs_info:
         needs["camera_info_topic"] = ("sensor_msgs/msg/CameraInfo",)

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--move", action="store_true", help="turn each axis slowly by about 16 degrees, and back")
     add("--write", type=Path, default=Path("rig.yaml"), metavar="FILE",
-        help="the rig file that --move writes; an existing one is kept (default: rig.yaml)")  # fmt: skip
+        help="the file that --move writes, never over another (default: rig.yaml)")  # fmt: skip
     add_graph_flags(parser, omit=_NOT_FOR_CHECKS)
 
 

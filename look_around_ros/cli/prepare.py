@@ -1,4 +1,4 @@
-"""Turn a folder of panoramas or objects into a memory-mapped set with train, val and test splits."""
+"""Turn a folder of panoramas or objects into a memory-mapped set with splits."""
 
 import argparse
 from collections import Counter

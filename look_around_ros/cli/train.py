@@ -6,7 +6,7 @@ from pathlib import Path
 from look_around_ros.cli.flags import add_flags
 from look_around_ros.errors import InputError
 from look_around_ros.settings.choices import AgentChoice
-from look_around_ros.settings.recipe import Recipe, load_recipe
+from look_around_ros.settings.recipe import Recipe, default_recipe, load_recipe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,25 +31,25 @@ def main(args: argparse.Namespace) -> int:
 
     if args.minutes is not None and not args.minutes > 0:
         raise InputError(f"minutes must be above 0, not {args.minutes:g}")
-    overrides = Recipe.own(vars(args))
+    overrides, device = Recipe.own(vars(args)), pick_device(args.device or "auto")
     agent = load_agent(args.init) if args.init else None
-    kind = class_name(agent) if agent else args.agent or Recipe.agent
-    objects = agent.subject == "object" if agent else kind == "lookaround-objects"
-    if objects and not agent:
-        kind = overrides["agent"] = "lookaround"
-    name = args.recipe or ("sphere" if ":" in kind else kind + "-objects" * objects)
-    if ":" in kind and not args.recipe:
-        overrides["model"] = {}
+    kind = overrides.get("agent", Recipe.agent)
     if agent:
-        overrides = {"pretrain_steps": 0} | overrides | {"agent": kind}
+        overrides = {"pretrain_steps": 0} | overrides | {"agent": class_name(agent)}
+        kind = class_name(agent) + "-objects" * (agent.subject == "object")
+    elif kind == "lookaround-objects":
+        overrides["agent"] = "lookaround"
+    name = args.recipe or default_recipe(kind, bool(agent), device.type == "cpu")
     recipe = load_recipe(name, overrides)
     torch.manual_seed(recipe.seed)
     agent = agent or new_agent(recipe.agent, recipe.model)
     out = args.out or Path("runs", Path(name).stem)
 
-    with join_team(pick_device(args.device or "auto")) as team:
+    with join_team(device) as team:
         if team.size > 1 and not is_prepared(args.data):
             raise InputError("under torchrun, DATA must be a set from `look-around prepare`")
+        if team.leader:
+            print(f"recipe {name} on {team.device}, in {out}", flush=True)
         scenes = prepared(args.data, out / "scenes")
         progress = Training(agent, recipe, scenes, out, team).run(args.minutes)
     if team.leader and progress.finished:

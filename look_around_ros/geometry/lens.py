@@ -42,6 +42,9 @@ class Lens:
 
         return span(self.centre_x, self.half_width), span(self.centre_y, self.half_height)
 
+    def __str__(self) -> str:
+        return "{:.1f} x {:.1f} degrees".format(*self.fov_deg)
+
     def size_matching(self, panorama_height: float) -> tuple[int, int]:
         """The image size whose central pixels are as fine as a panorama's."""
         per_unit = 2 * panorama_height / math.pi

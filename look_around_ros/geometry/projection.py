@@ -22,6 +22,8 @@ class Glimpse:
     pose: Tensor
     """[B, 2] measured pan and tilt."""
     lens: Lens
+    keys: Tensor | None = None
+    """[B] small numbers, equal only for equal images, if a world repeats them within a batch."""
 
     @classmethod
     def of_pixels(

@@ -76,7 +76,9 @@ class RingSpace(ViewgridSpace):
 
     @cached_property
     def poses(self) -> Tensor:
-        pan = ViewgridSpace.poses.func(self)[: self.grid.columns, 0]
+        pan = ViewgridSpace(self.lens, self.head, self.origin, self.device, self.grid).poses[
+            : self.grid.columns, 0
+        ]
         return torch.stack([pan, torch.full_like(pan, self.head.tilt.low)], -1)
 
     def ways(self, poses: Tensor) -> Tensor:

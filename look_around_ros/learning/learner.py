@@ -16,6 +16,7 @@ from look_around_ros.learning.lesson import TrialLesson
 from look_around_ros.learning.tasks import Task, make_task
 from look_around_ros.learning.team import Team
 from look_around_ros.settings.camera import IdealCamera
+from look_around_ros.precision import mixed_precision
 from look_around_ros.settings.recipe import Recipe
 
 
@@ -69,7 +70,6 @@ class Learner:
             (task, task.space(agent, team.device), task.starts().to(team.device))
             for task in (stage.task, *turntables)
         )
-        self._mixed = recipe.precision == "auto" and _has_bfloat16(team.device)
 
     def update(self, step: int) -> dict[str, Tensor]:
         """Returns the terms of the loss, without waiting for a GPU."""
@@ -85,7 +85,7 @@ class Learner:
         world, labels, whole = self._sampler.draw(dice)
         trial = task.Trial(world, space, labels, whole)
         lesson = TrialLesson(self.agent, policy, trial, starts, task.budget, dice)
-        with torch.autocast(team.device.type, torch.bfloat16, enabled=self._mixed):
+        with mixed_precision(team.device, recipe.precision == "auto"):
             terms = self.agent.loss(lesson)
 
         self._optimiser.zero_grad()
@@ -128,9 +128,3 @@ class Learner:
             (a, o) for a, o in zip(self._average, self._own, strict=True) if a.is_floating_point()
         ]
         torch._foreach_lerp_([a for a, _ in pairs], [o for _, o in pairs], 1 - decay)
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()

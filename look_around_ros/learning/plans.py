@@ -15,6 +15,7 @@ from look_around_ros.learning.batches import trials
 from look_around_ros.learning.evaluation import evaluate, play, rows_at_once
 from look_around_ros.learning.tasks import Task
 from look_around_ros.learning.trials import Trial
+from look_around_ros.precision import mixed_precision
 from look_around_ros.worlds.sets import SceneSet
 
 _PASSES = 4
@@ -96,4 +97,6 @@ def _total_errors(routes: Tensor, agent: Agent[Any], task: Task, trial: Trial) -
         return follow(rows, outlook)
 
     *_, episodes = play(agent, policy, task, trial, routes[:, 0].expand(trial.scenes, -1, -1))
-    return trial.error(agent.decode(episodes.state)).view(trial.scenes, -1).sum(0)
+    with mixed_precision(agent.device):
+        prediction = agent.decode(episodes.state)
+    return trial.error(prediction).view(trial.scenes, -1).sum(0)

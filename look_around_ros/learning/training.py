@@ -156,7 +156,7 @@ class Training:
         error = outcome.errors.mean().item()
         log.add_scalar("validation/error", error, progress.step)
         tqdm.write(f"{self.out / stage.name}, update {progress.step}: validation error {error:.2f}")
-        if progress.best_error is None or error < progress.best_error:
+        if progress.best_error is None or error <= progress.best_error:
             progress.best_error, progress.best_step = error, progress.step
             self._keep(agent, stage)
         self._save(learner)

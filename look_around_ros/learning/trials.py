@@ -159,8 +159,9 @@ class ViewgridTrial(Trial):
 
     def _glimpse(self, poses: Tensor) -> Glimpse:
         scenes = torch.arange(self.scenes, device=poses.device)[:, None]
-        views = self.truth[0][scenes, self._by_scene(self.space.grid.nearest(poses))]
-        return Glimpse(views.flatten(0, 1), poses, self.space.lens)
+        cells = self._by_scene(self.space.grid.nearest(poses))
+        keys = (scenes * self.space.grid.cells + cells).flatten()
+        return Glimpse(self.truth[0][scenes, cells].flatten(0, 1), poses, self.space.lens, keys)
 
     def _truth(self) -> tuple[Tensor, Tensor]:
         return self.world.viewgrid(self.space.grid)

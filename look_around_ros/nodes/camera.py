@@ -50,7 +50,8 @@ class CameraNode(Follower):
 
     def begin(self, state: EpisodeState) -> None:
         rig, lenses = self.rig, self._lenses
-        capture = self._capture = Capture(rig, lenses, self._backdrop)
+        capture = Capture(rig, lenses, self._backdrop)
+        capture.previous, self._capture = self._capture.previous, capture
         self._step, self._sent = -1, []
 
         def on_joints(message: JointState) -> None:

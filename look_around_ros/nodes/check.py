@@ -1,6 +1,7 @@
 """`look-around check`: listens to a rig and, if asked, makes small moves to measure it."""
 
 import dataclasses
+import itertools
 import math
 import time
 from collections.abc import Iterator
@@ -82,58 +83,51 @@ class CheckNode(GraphNode):
         self._inspection.on_joints = lambda m: driver.joints.update(
             m.name, m.position, time.monotonic()
         )
-        yield from self._move(driver, Pose(0.0, 0.0))
+        yield from self._move(driver, 0, 0.0)
         assert driver.arrival
         if not head.holds(*driver.arrival):
             raise Fault("the head is outside its limits: move it inside first")
-        here = home = driver.arrival
+        home = driver.arrival
         for axis in range(len(self.rig.axes)):
-            stops = [
-                Pose(*(a if i == axis else b for i, b in enumerate(home)))
-                for a in _stops(head, home, axis)
-            ]
-            for index, stop in enumerate([*stops, home]):
-                move, here = Pose(stop.pan - here.pan, stop.tilt - here.tilt), stop
-                if index == 2:
-                    turns.append(Turn([], []))
-                    yield from self._filmed(driver, move, axis, turns[-1])
-                else:
-                    yield from self._move(driver, move)
+            back, slack, measured = _steps(head, home, axis)
+            yield from self._move(driver, axis, back)
+            reversal = Turn([], [])
+            yield from self._film(driver, axis, reversal, None)
+            yield from self._move(driver, axis, slack)
+            turn = Turn([], [])
+            yield from self._film(driver, axis, turn, measured)
+            approach = reversal.pictures[-1][1], wrap(turn.angles[0][1] - reversal.angles[0][1])
+            turns.append(dataclasses.replace(turn, approach=approach))
+            yield from self._move(driver, axis, -back - slack - measured)
         self._driver = None
 
-    def _move(self, driver: Driver, move: Pose) -> Iterator[None]:
-        driver.move(driver.step + 1, move, time.monotonic())
+    def _move(self, driver: Driver, axis: int, angle: float) -> Iterator[None]:
+        driver.move(
+            driver.step + 1, Pose(angle * (axis == 0), angle * (axis == 1)), time.monotonic()
+        )
         while driver.arrival is None:
             yield
 
-    def _filmed(self, driver: Driver, move: Pose, axis: int, turn: Turn) -> Iterator[None]:
-        yield from _pause(_CATCHING_UP + self.rig.latency)
-        self._inspection.on_image = lambda message: turn.pictures.append(
-            (time.monotonic(), self._grey(message))
+    def _film(self, driver: Driver, axis: int, turn: Turn, angle: float | None) -> Iterator[None]:
+        """Fills `turn` from rest, through a move by `angle` if there is one, to rest again."""
+        catching_up, rest = _CATCHING_UP + self.rig.latency, driver.joints.pose[axis]
+        yield from _pause(catching_up)
+        self._inspection.on_image = lambda m: turn.pictures.append(
+            (time.monotonic(), self._grey(m))
         )
         patience = time.monotonic() + 5 * self.rig.timeout
         while not turn.pictures:
             if time.monotonic() > patience:
                 raise Fault("the camera has stopped sending frames")
             yield
-        for phase in (
-            _pause(0.1),
-            self._move(driver, move),
-            _pause(_CATCHING_UP + self.rig.latency),
-        ):
-            for _ in phase:
-                reading = driver.joints.heard, driver.joints.pose[axis]
-                turn.angles.append(
-                    reading
-                    if not turn.angles
-                    else (reading[0], turn.angles[0][1] + wrap(reading[1] - turn.angles[0][1]))
-                )
-                yield
+        phases = [self._move(driver, axis, angle), _pause(catching_up)] if angle else []
+        for _ in itertools.chain([None], *phases):
+            turn.angles.append((driver.joints.heard, rest + wrap(driver.joints.pose[axis] - rest)))
+            yield
         self._inspection.on_image = None
 
     def _grey(self, message: Any) -> Any:
         pixels, calibration = decode(message), self._inspection.calibration
-        self._lens = calibration and calibration.lens
         if calibration:
             pixels, self._lens = rectify(pixels, calibration, 0.0)
         scale = min(1.0, _WIDEST_PICTURE / pixels.shape[1])
@@ -170,27 +164,28 @@ def _report(found: Measurement, rig: Rig, wrong_lens: Lens | None) -> Iterator[F
     if found.roll_deg is not None:
         doubt = "; if results come out upside down, add 180 and flip both signs"
         yield Finding(OK, "roll", f"camera_roll is {found.roll_deg:.1f} degrees{doubt}")
+    if found.backlash_deg:
+        yield Finding(
+            OK, "backlash", " and ".join(f"{b:.2f}" for b in found.backlash_deg) + " degrees"
+        )
     if found.latency is None:
         yield Finding(WARN, "latency", "could not be measured: leave it generous")
     else:
         yield Finding(OK, "latency", f"{found.latency:.2f} s behind the joint states")
     if found.fov_deg:
-        stated = ", not {:.1f} x {:.1f} as stated".format(*wrong_lens.fov_deg) if wrong_lens else ""
-        yield Finding(
-            WARN if stated else OK,
-            "lens",
-            "{:.1f} x {:.1f} degrees{}".format(*found.fov_deg, stated),
-        )
+        stated = f", not {wrong_lens} as stated" if wrong_lens else ""
+        yield Finding(WARN if stated else OK, "lens", f"{Lens.from_fov(*found.fov_deg)}{stated}")
 
 
-def _stops(head: Head, home: Pose, axis: int) -> list[float]:
-    """Three rising angles near home. The first step takes up the gears' play for the second."""
+def _steps(head: Head, home: Pose, axis: int) -> tuple[float, float, float]:
+    """Back, forward enough to take up the gears' play, and forward again: all within limits."""
     travel = (head.pan, head.tilt)[axis]
     span = min(_TURN + _SLACK, travel.high - travel.low)
     if span < _SLACK:
         raise Fault("the limits leave too little room to measure in")
     low = min(max(home[axis] - span / 2, travel.low), travel.high - span)
-    return [low, low + span * _SLACK / (_TURN + _SLACK), low + span]
+    slack = span * _SLACK / (_TURN + _SLACK)
+    return low - home[axis], slack, span - slack
 
 
 def _pause(seconds: float) -> Iterator[None]:

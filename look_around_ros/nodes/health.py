@@ -50,14 +50,13 @@ class Peers:
 
     def trouble(self, episode: str) -> str | None:
         """Why `episode` cannot go on."""
-        for role in self.roles:
-            beat = self.latest.get(role)
-            if beat and beat.failed and beat.values.get("episode") == episode:
-                return beat.message
-            if beat and self._boots.setdefault(role, self.value(role, "boot")) != self.value(
-                role, "boot"
-            ):
+        beats = {role: self.latest[role] for role in self.roles if role in self.latest}
+        for role in beats:
+            if self._boots.setdefault(role, self.value(role, "boot")) != self.value(role, "boot"):
                 return f"{role}_node was restarted, or runs twice"
+        for role, beat in beats.items():
+            if beat.failed and self.value(role, "episode") == episode:
+                return beat.message
         if time.monotonic() - self._since < SILENCE + PERIOD:
             return None  # Too early to have heard from everyone.
         return next((f"{role}_node has gone silent" for role in self.silent()), None)

@@ -102,7 +102,7 @@ class Inspection:
                 WARN, "clock", "nothing publishes /clock: bridge it, or drop use_sim_time"
             )
         elif trouble := self._clock.trouble:
-            remedy = "frames are paired by arrival, so set latency (--move measures it), or synchronise the clocks"
+            remedy = "set latency (--move measures it), or synchronise the clocks"
             yield Finding(WARN, "clock", f"{trouble}: {remedy}")
         else:
             yield Finding(OK, "clock", "the camera's stamps are on our clock")
@@ -125,9 +125,7 @@ class Inspection:
             yield Finding(FAIL, "lens", str(error))
         else:
             model = found.model if found.distortion else "no distortion"
-            yield Finding(
-                OK, "lens", "{:.1f} x {:.1f} degrees, {}".format(*found.lens.fov_deg, model)
-            )
+            yield Finding(OK, "lens", f"{found.lens}, {model}")
 
     def _feedback(self) -> Iterator[Finding]:
         rig, times = self.rig, self._joint_times
@@ -187,10 +185,12 @@ class Inspection:
     def _absence(self, topic: str, setting: str, kind: Any, *similar: Any) -> str:
         name, publishers = self._node.topic(topic), self._node.publishers_of(topic)
         if not publishers:
-            return f"nothing publishes {name}: start its driver, or set {setting}{self._others(kind, *similar)}"
+            others = self._others(kind, *similar)
+            return f"nothing publishes {name}: start its driver, or set {setting}{others}"
         if publishers[0].topic_type != type_name(kind):
             return f"{name} is {publishers[0].topic_type}, not {kind.__name__}: set {setting}"
-        return f"{self._node.publisher_names(topic)} sends nothing on {name}: look at its log, and at the network"
+        sender = self._node.publisher_names(topic)
+        return f"{sender} sends nothing on {name}: look at its log, and at the network"
 
     def _others(self, *kinds: Any) -> str:
         wanted = set(map(type_name, kinds))

@@ -66,7 +66,8 @@ class LensSource:
             source, found = "CameraInfo", from_info(self.info, self.rig.rectified)
         if found.size != size:
             raise InputError(
-                f"{source} is for {found.size[1]}x{found.size[0]} images, not {size[1]}x{size[0]}: {_REMEDY}"
+                f"{source} is for {found.size[1]}x{found.size[0]} images, "
+                f"not {size[1]}x{size[0]}: {_REMEDY}"
             )
         return found
 

@@ -1,6 +1,7 @@
 """Picks the first frame that surely shows the pose at which the head has arrived."""
 
 import math
+import zlib
 from collections import deque
 from dataclasses import dataclass
 from typing import Any
@@ -31,7 +32,7 @@ _ANY_HEAD = Head(Range(), Range())
 
 
 class FrameClock:
-    """Bounds when frames were exposed, whether their stamps are right, skewed, zero or backwards."""
+    """Bounds when frames were exposed, whether stamps are right, skewed, zero or backwards."""
 
     def __init__(self, latency: float) -> None:
         self._latency = latency
@@ -47,7 +48,8 @@ class FrameClock:
         self._ages.append(age)
         self._arrivals.append(now)
         queued = age - min(self._ages)
-        return now - max(queued + self._latency, age if 0 <= age < _SAME_CLOCK else 0)
+        believed = stamp > 0 and 0 <= age < _SAME_CLOCK
+        return now - max(queued + self._latency, age if believed else 0)
 
     @property
     def rate(self) -> float | None:
@@ -91,7 +93,9 @@ class Capture:
         self.waiting = ""
         self._since = 0.0
         self._recent: deque[tuple[float, Thumbnail]] = deque(maxlen=30)
-        self._previous: _Sight | None = None
+        self.previous: _Sight | None = None
+        """The last frame that was taken."""
+        self._checksum, self._changed = 0, -math.inf
 
     def want(self, pose: Pose, now: float) -> None:
         self.pose, self._since = pose, now
@@ -104,6 +108,9 @@ class Capture:
         Raises InputError for one that is broken or has no lens; the wait for another goes on.
         """
         exposed = self.clock.exposure(stamp, age, now)
+        sample = np.frombuffer(message.data, np.uint8)[::31].tobytes()
+        if (checksum := zlib.crc32(sample)) != self._checksum:
+            self._checksum, self._changed = checksum, now
         if self.pose is None:
             return None
         try:
@@ -131,7 +138,10 @@ class Capture:
         pixels, lens = rectify(pixels, calibration, self.rig.camera_roll)
         if self.rig.subject == "object" and self._backdrop:
             pixels, lens = self._backdrop.cut_out(pixels), object_views.LENS
-        self._previous, self.pose = _Sight(small, pose), None
+        self.previous, self.pose = _Sight(small, pose), None
+        if self.rig.feedback:
+            trailing = _ANY_HEAD.move(self.joints.pose, self.joints.gaze)
+            pose = Pose(pose.pan + trailing.pan, pose.tilt + trailing.tilt)
         return Frame(pixels, pose, lens)
 
     def check(self, now: float) -> None:
@@ -160,18 +170,16 @@ class Capture:
         converging = abs(small.mean() - earlier.mean()) > 0.5 + 0.01 * small.mean()
         if converging and now - self._since < min(_EXPOSURE_PATIENCE, 3 * self.rig.timeout):
             return "the exposure is still changing"
-        previous = self._previous
-        if (
-            previous
-            and self.rig.subject == "scene"
-            and _ANY_HEAD.distance(previous.pose, sight.pose) > _REAL_TURN
-        ):
-            # An object can look the same from two sides; a scene with any detail cannot.
-            detail = min(np.abs(small - np.roll(small, 3, axis)).mean() for axis in (0, 1))
-            if detail > 1 and _change(small, previous.thumbnail, 0.9) < 0.2 * detail:
-                return (
-                    "the picture still shows the previous pose: the camera is frozen or far behind"
-                )
+        # An object can look the same from two sides; a scene with any detail cannot.
+        detail = min(np.abs(small - np.roll(small, 3, axis)).mean() for axis in (0, 1))
+        if self.rig.subject == "object" or detail < 1:
+            return ""
+        previous = self.previous
+        turned = previous and _ANY_HEAD.distance(previous.pose, sight.pose) > _REAL_TURN
+        if previous and turned and _change(small, previous.thumbnail, 0.9) < 0.2 * detail:
+            return "the picture still shows the previous pose: the camera is frozen or far behind"
+        if self._changed < self.joints.moving_until - _REST_SPAN:
+            return "the picture stopped changing before the head stopped: the camera is frozen"
         return ""
 
 

@@ -28,7 +28,7 @@ def _unpack(message: Any, alpha: bool) -> Any:
     encoding = {"8UC1": "mono8"}.get(message.encoding, message.encoding.lower())
     if encoding not in ENCODINGMAP:
         raise InputError(
-            f"encoding {message.encoding!r} names no colours: publish one such as rgb8, bgr8 or mono8"
+            f"encoding {message.encoding!r} names no colours: publish, say, rgb8 or mono8"
         )
     bits, _, _, channels = ENCODINGMAP[encoding]
     data, row = np.frombuffer(message.data, np.uint8), message.width * channels * bits // 8

@@ -1,4 +1,4 @@
-"""Turns relative moves into absolute commands, within the limits, and says when the head is there."""
+"""Turns relative moves into absolute commands, within the limits, and tells of arrival."""
 
 import math
 from collections.abc import Callable
@@ -140,13 +140,9 @@ class Driver:
             min(now - self._ticked, _LONGEST_TICK) if self._streams else now - self._ticked
         )
         self._ticked = now
-        lead = head.speed * (_MOST_LEAD + now - self.joints.heard) + math.radians(
-            self.rig.tolerance
-        )
-        if head.distance(pose, self.setpoint) < lead or head.distance(pose, target) < head.distance(
-            self.setpoint, target
-        ):
-            left = head.distance(self.setpoint, target)
+        left, short = (head.distance(start, target) for start in (self.setpoint, pose))
+        lead = head.speed * (_MOST_LEAD + now - self.joints.heard)
+        if short - left < lead + math.radians(self.rig.tolerance):
             steps = zip(self.setpoint, head.move(self.setpoint, target), strict=True)
             self.setpoint = (
                 target if left <= reach else Pose(*(a + d * reach / left for a, d in steps))
@@ -156,12 +152,12 @@ class Driver:
         if self._near(target):
             return
         if self._idle() > 2 * self.rig.timeout + 2 * STILL / head.speed:
-            short = math.degrees(head.distance(pose, target))
             raise Fault(
-                f"the head stalled {short:.1f} degrees from its target, or its controller refuses our commands"
+                f"the head stalled {math.degrees(short):.1f} degrees from its target, "
+                "or its controller refuses our commands"
             )
         if not self._streams and min(self._idle(), now - self._sent) > _RESEND:
-            self._command(target, head.distance(pose, target) / head.speed, now)
+            self._command(target, short / head.speed, now)
 
     def _check_feedback(self, now: float) -> None:
         if complaint := self.joints.complaint(now):

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterable
 
-from look_around_ros.settings.motion import Pose, wrap
+from look_around_ros.settings.motion import Pose, Range, wrap
 from look_around_ros.settings.rig import Rig
 
 STILL = math.radians(0.3)
@@ -14,17 +14,21 @@ _FLICKER_MEMORY = 3.0
 
 
 class _Joint:
-    def __init__(self, angle: float, now: float) -> None:
+    def __init__(self, angle: float, now: float, play: float) -> None:
         self.angle = self.before = self.anchor = angle
+        self.slack, self._slacks = 0.0, Range(-play / 2, play / 2)
+        """How far the gears' output trails the encoder."""
         self.heard = self.still_since = now
+        self.moving_until = -math.inf
 
     def update(self, angle: float, now: float) -> bool:
         """Returns whether the previous reading jumped away and this one straight back."""
         away = abs(wrap(self.angle - self.before))
         flickered = away > _JUMP and abs(wrap(angle - self.before)) < away / 2
-        self.before, self.angle, self.heard = self.angle, angle, now
         if abs(wrap(angle - self.anchor)) > STILL:
-            self.anchor, self.still_since = angle, now
+            self.anchor, self.still_since, self.moving_until = angle, now, self.heard
+        self.slack = self._slacks.clamp(self.slack + wrap(angle - self.angle))
+        self.before, self.angle, self.heard = self.angle, angle, now
         return flickered
 
 
@@ -34,6 +38,9 @@ class JointTracker:
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
         self._joints: dict[str, _Joint] = {}
+        self._play = {
+            a.joint: math.radians(b) for a, b in zip(rig.axes, rig.backlash, strict=False)
+        }
         self._flickers: deque[float] = deque(maxlen=2)
         self.other_names: set[str] = set()
 
@@ -47,7 +54,7 @@ class JointTracker:
             elif name in self._joints:
                 flickered |= self._joints[name].update(float(angle), now)
             else:
-                self._joints[name] = _Joint(float(angle), now)
+                self._joints[name] = _Joint(float(angle), now, self._play.get(name, 0.0))
         if flickered:
             self._flickers.append(now)
 
@@ -64,6 +71,11 @@ class JointTracker:
         return self.rig.pose(self.angles)
 
     @property
+    def gaze(self) -> Pose:
+        """Where the camera points: `pose`, less the backlash."""
+        return self.rig.pose({name: j.angle - j.slack for name, j in self._joints.items()})
+
+    @property
     def heard(self) -> float:
         """When the joint that was heard longest ago was heard."""
         return -math.inf if self.missing else min(j.heard for j in self._joints.values())
@@ -72,6 +84,11 @@ class JointTracker:
     def still_since(self) -> float:
         """From then until `heard`, no joint moved."""
         return math.inf if self.missing else max(j.still_since for j in self._joints.values())
+
+    @property
+    def moving_until(self) -> float:
+        """The last reading that showed a joint away from where it now rests."""
+        return max((joint.moving_until for joint in self._joints.values()), default=-math.inf)
 
     def at_rest(self, since: float = -math.inf) -> bool:
         """Whether readings later than `since` show every joint still for the settling time."""

@@ -27,6 +27,8 @@ class Turn:
     """Grey frames, with the times at which they came."""
     angles: list[tuple[float, float]]
     """The axis's readings, likewise."""
+    approach: tuple[Pixels, float] | None = None
+    """A picture from where the axis had reversed just before, and the angle since then."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Measurement:
     latency: float | None
     roll_deg: float | None = None
     fov_deg: tuple[float, float] | None = None
+    backlash_deg: tuple[float, ...] = ()
 
     def applied(self, rig: Rig, keep_lens: bool) -> Rig:
         changes: dict[str, Any] = {}
@@ -51,13 +54,18 @@ class Measurement:
             changes["camera_roll"] = (
                 square if abs(self.roll_deg - square) < 0.5 else round(self.roll_deg, 1)
             )
+        if self.backlash_deg:
+            changes["backlash"] = (
+                *(round(play, 2) * (play > 0.1) for play in self.backlash_deg),
+                0,
+            )[:2]
         if self.fov_deg and not keep_lens:
             changes["fov"] = tuple(round(angle, 1) for angle in self.fov_deg)
         return dataclasses.replace(rig, **changes)
 
 
 def measure(turns: list[Turn], rig: Rig) -> Measurement:
-    """From the pan's turn and, if there is one, the tilt's. Raises Fault if pictures tell nothing."""
+    """From the pan's turn and any tilt's. Raises Fault if the pictures tell nothing."""
     matches = [_match(turn.pictures[0][1], turn.pictures[-1][1], rig.subject) for turn in turns]
     lags = [
         lag
@@ -85,9 +93,14 @@ def measure(turns: list[Turn], rig: Rig) -> Measurement:
     roll = math.radians(rig.camera_roll)
     roll += math.remainder(rolls[-1] - roll, math.pi)
     flipped = tuple(math.cos(own - roll) < 0 for own in rolls)
-    return Measurement(
-        flipped, latency, math.degrees(roll), Lens(width / 2 / focal, height / 2 / focal).fov_deg
-    )
+    backlash = []
+    for turn in turns:
+        if turn.approach:
+            a, b = _match(turn.approach[0], turn.pictures[0][1], rig.subject)
+            shown = np.linalg.norm(_rotation(a - centre, b - centre, focal))
+            backlash.append(max(0.0, math.degrees(turn.approach[1] - shown)))
+    fov = Lens(width / 2 / focal, height / 2 / focal).fov_deg
+    return Measurement(flipped, latency, math.degrees(roll), fov, tuple(backlash))
 
 
 def _match(first: Pixels, second: Pixels, subject: str) -> tuple[Array, Array]:
@@ -116,15 +129,20 @@ def _shift(a: Array, b: Array) -> Array:
 
 
 def _fit(a: Array, b: Array, angle: float) -> tuple[float, Array]:
-    """The focal length in pixels at which the points show a turn of `angle`, and the turn's axis."""
+    """The focal length in pixels at which the points show a turn of `angle`, and its axis."""
     focal = float(np.linalg.norm(_shift(a, b))) / angle
     for _ in range(30):
-        rays = [np.column_stack([points, np.full(len(points), focal)]) for points in (a, b)]
-        before, after = (r / np.linalg.norm(r, axis=1, keepdims=True) for r in rays)
-        u, _, vt = np.linalg.svd(before.T @ after)
-        turn = cv2.Rodrigues(u @ np.diag([1, 1, np.linalg.det(u @ vt)]) @ vt)[0].ravel()
-        focal *= float(np.linalg.norm(turn)) / angle
-    return focal, np.asarray(turn, np.float64)
+        focal *= float(np.linalg.norm(_rotation(a, b, focal))) / angle
+    return focal, _rotation(a, b, focal)
+
+
+def _rotation(a: Array, b: Array, focal: float) -> Array:
+    """The camera's turn, as axis times angle, that best takes the points from `a` to `b`."""
+    rays = [np.column_stack([points, np.full(len(points), focal)]) for points in (a, b)]
+    before, after = (r / np.linalg.norm(r, axis=1, keepdims=True) for r in rays)
+    u, _, vt = np.linalg.svd(before.T @ after)
+    turn = cv2.Rodrigues(u @ np.diag([1, 1, np.linalg.det(u @ vt)]) @ vt)[0]
+    return np.asarray(turn.ravel(), np.float64)
 
 
 def _lags(turn: Turn, whole: Array, subject: str) -> list[float]:

@@ -66,14 +66,23 @@ def _maps(calibration: Calibration, roll_deg: float, lens: Lens, size: tuple[int
     )
 
 
-def _inner_rectangle(filled: Any) -> list[int]:
-    """Top, bottom, left and right, grown from the centre a side at a time while all is filled."""
-    sides = [_PROBE // 2, _PROBE // 2 + 1] * 2
-    growing = True
-    while growing:
-        growing = False
-        for side, step in enumerate((-1, 1, -1, 1)):
-            top, bottom, left, right = (end + step * (i == side) for i, end in enumerate(sides))
-            if 0 <= sides[side] + step <= _PROBE and filled[top:bottom, left:right].all():
-                sides, growing = [top, bottom, left, right], True
-    return sides
+def _inner_rectangle(filled: Any) -> tuple[int, int, int, int]:
+    """Top, bottom, left and right of the largest filled rectangle round the centre."""
+    middle = _PROBE // 2
+    runs = [half.cumprod(1).sum(1) for half in (filled[:, middle::-1], filled[:, middle:])]
+    # How far a rectangle can reach to each side, by the rows that it takes above and below.
+    left, right = (
+        np.minimum(
+            np.minimum.accumulate(run[middle::-1])[:, None], np.minimum.accumulate(run[middle:])
+        )
+        for run in runs
+    )
+    rows = np.arange(middle + 1)
+    areas = (left + right) * (rows[:, None] + rows + 1)
+    up, down = map(int, np.unravel_index(areas.argmax(), areas.shape))
+    return (
+        middle - up,
+        middle + down + 1,
+        middle + 1 - int(left[up, down]),
+        middle + int(right[up, down]),
+    )

@@ -60,3 +60,11 @@ class Recipe(Settings):
 def load_recipe(name: str, overrides: Mapping[str, Any]) -> Recipe:
     """A shipped recipe by name, or a recipe file."""
     return Recipe.read(named_file("recipe", name, shipped("config", "recipes"), ".yaml"), overrides)
+
+
+def default_recipe(agent: str, fine_tuning: bool, on_cpu: bool) -> str:
+    """The shipped recipe that suits the occasion best. An outside agent takes those of sphere."""
+    names = {path.stem for path in shipped("config", "recipes").iterdir()}
+    agent = agent if agent in names else "sphere"
+    variants = [f"{agent}-site"] * fine_tuning + [f"{agent}-cpu"] * on_cpu
+    return next((name for name in variants if name in names), agent)

@@ -47,12 +47,19 @@ class Rig(CameraSettings):
     pan_offset: float = setting(0.0, "the joint's angle at pan 0, in degrees", within=(-720, 720))
     tilt_offset: float = setting(0.0, "the joint's angle at tilt 0, in degrees", within=(-720, 720))
     pan_continuous: bool = setting(False, "the pan has no limits and no cable to wind")
+    backlash: tuple[float, float] = setting(
+        (0.0, 0.0),
+        "degrees of play between each encoder and the camera",
+        within=(0, 10),
+        metavar=("PAN", "TILT"),
+    )
     tolerance: float = setting(
         2.0, "degrees from the target that count as there", within=(0.01, 45)
     )
     timeout: float = setting(
         1.0,
-        "seconds without joint states that are a fault; a stall takes twice and no frame five times as long",
+        "seconds without joint states that are a fault; "
+        "a stall takes twice and no frame five times as long",
         within=(0.1, 60),
     )
 
@@ -90,7 +97,8 @@ class Rig(CameraSettings):
     )
     background: str | None = setting(
         None,
-        "a file in which the `background` service keeps its picture between runs, or black for a plain black backdrop",
+        "a file in which the `background` service keeps its picture between runs, "
+        "or black for a plain black backdrop",
         metavar="FILE",
     )
     base_frame: str = setting("base_link", "the frame of the cloud and markers")

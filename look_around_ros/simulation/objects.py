@@ -4,7 +4,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
 from look_around_ros.geometry import object_views
 from look_around_ros.geometry.lens import Lens
@@ -29,14 +29,15 @@ class ObjectRenderer:
     """The object fills the largest central square of the picture."""
 
     def __init__(self, mesh: Mesh | None, backdrop: Path | None) -> None:
-        self.mesh, self.backdrop = mesh, backdrop
-        self._photograph = read_image(backdrop).convert("RGB") if backdrop else None
+        self.mesh = mesh
+        self._photograph = (
+            read_image(backdrop).convert("RGB") if backdrop else Image.new("RGB", (1, 1))
+        )
         self._empty = np.zeros((0, 0, 3), np.uint8)
 
     def __call__(self, pose: Pose, lens: Lens, size: tuple[int, int]) -> Pixels:
         if self._empty.shape[:2] != size:
-            photograph = self._photograph and np.array(ImageOps.fit(self._photograph, size[::-1]))
-            self._empty = np.zeros((*size, 3), np.uint8) if photograph is None else photograph
+            self._empty = np.array(ImageOps.fit(self._photograph, size[::-1]))
         pixels, side = self._empty.copy(), min(size)
         if self.mesh:
             thing = cv2.resize(painted(self.mesh, pose, _RAYS), (side, side))

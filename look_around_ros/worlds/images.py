@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from look_around_ros.errors import InputError, describe
 from look_around_ros.files import named_file, shipped
@@ -34,13 +34,14 @@ def read_image(path: Path, least_height: int | None = None) -> Image.Image:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", Image.DecompressionBombWarning)
-            with Image.open(path) as file:
+            # Given a name, Pillow maps a TIFF and then gets its orientation wrong.
+            with path.open("rb") as stream, Image.open(stream) as file:
                 if least_height:
                     file.draft("RGB", (2 * least_height, 2 * least_height))
                 return _eight_bits(path, ImageOps.exif_transpose(file))
     except (Image.DecompressionBombWarning, Image.DecompressionBombError) as error:
         raise InputError(f"{path} has more than {MOST_PIXELS:,} pixels") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise InputError(f"{path} is not a JPEG, PNG, WebP, TIFF or BMP image") from error
     except (OSError, SyntaxError, ValueError) as error:
         cause = getattr(error, "strerror", None) or describe(error)

@@ -22,7 +22,7 @@ _SAMPLES = 3
 
 
 class Mesh:
-    """Centred on its bounding box, Z up, and scaled so that it just fits the view however it turns."""
+    """Centred on its bounding box, Z up, and scaled to just fit the view however it turns."""
 
     def __init__(self, path: Path, up: str | None = None) -> None:
         from embreex import mesh_construction, rtcore_scene
@@ -82,8 +82,8 @@ def _read(path: Path) -> tuple[Any, Any]:
     if path.suffix.lower() not in SUFFIXES:
         raise unknown(f"mesh format of {path}:", path.suffix, SUFFIXES)
     try:
-        mesh = trimesh.load(path, force="mesh", process=False, skip_materials=True)
-        vertices, faces = np.array(mesh.vertices, float), np.array(mesh.faces)  # type: ignore[attr-defined]
+        mesh: Any = trimesh.load(path, force="mesh", process=False, skip_materials=True)
+        vertices, faces = np.array(mesh.vertices, np.float64), np.array(mesh.faces)
         sound = len(faces) > 0 and np.isfinite(vertices[faces]).all()
     except Exception as error:  # Each of trimesh's readers fails in its own way.
         raise InputError(f"cannot read {path} as a mesh: {describe(error)}") from error

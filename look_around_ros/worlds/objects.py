@@ -28,8 +28,11 @@ class ObjectWorld:
     def glimpse(self, poses: Tensor) -> Glimpse:
         """The nearest kept views at `poses` [B, R, 2], as B x R rows."""
         objects = torch.arange(len(poses), device=poses.device)[:, None]
-        views = self.pixels[objects, KEPT.nearest(poses)]
-        return Glimpse(views.flatten(0, 1), poses.flatten(0, 1), KEPT.lens)
+        cells = KEPT.nearest(poses)
+        keys = (objects * KEPT.cells + cells).flatten()
+        return Glimpse(
+            self.pixels[objects, cells].flatten(0, 1), poses.flatten(0, 1), KEPT.lens, keys
+        )
 
     def viewgrid(self, grid: Viewgrid) -> tuple[Tensor, Tensor]:
         """The views [B, cells, 1, 32, 32] of a coarser `grid`, and their coverage."""

@@ -15,6 +15,7 @@ from look_around_ros.agents.lookaround.recurrent import (
     RecurrentState,
 )
 from look_around_ros.geometry.viewgrid import Viewgrid
+from look_around_ros.precision import mixed_precision
 
 _LOSS_SCALE = {"scene": 50.0, "object": 100.0}
 """Brings a typical error near one, against which the entropy bonus is weighed."""
@@ -42,7 +43,9 @@ class LookAroundAgent(RecurrentAgent):
         self.decoder = modules.Decode(self.channels * self.grid.cells)
 
     def decode(self, state: RecurrentState) -> Prediction:
-        views = (self._maps(state.code) * SPREAD + self.mean_pixel).clamp(0, 1)
+        with mixed_precision(self.device):
+            maps = self._maps(state.code).contiguous()
+        views = (maps.float() * SPREAD + self.mean_pixel).clamp(0, 1)
         return ViewgridPrediction(views, grid=self.grid, origin=state.origin)
 
     def loss(self, lesson: Lesson) -> dict[str, Tensor]:

@@ -20,8 +20,19 @@ class Sense(nn.Module):
         )
         self.pose = nn.Sequential(nn.Linear(proprioception, 16), nn.ReLU())
 
-    def forward(self, view: Tensor, proprioception: Tensor) -> Tensor:
-        return torch.cat([self.view(view), self.pose(proprioception)], 1)
+    def forward(
+        self, views: Tensor, proprioception: Tensor, keys: Tensor | None, known: dict[int, Tensor]
+    ) -> Tensor:
+        """From every start the same few views recur, so a CPU senses each of `keys` only once."""
+        views = views.to(memory_format=torch.channels_last)
+        if keys is None or torch.is_grad_enabled() or not views.is_cpu:
+            return torch.cat([self.view(views), self.pose(proprioception)], 1)
+        names = keys.tolist()
+        if new := {name: row for row, name in enumerate(names) if name not in known}:
+            known.update(zip(new, self.view(views[list(new.values())]), strict=True))
+        return torch.cat(
+            [torch.stack([known[name] for name in names]), self.pose(proprioception)], 1
+        )
 
 
 def fuse() -> nn.Module:

@@ -51,6 +51,8 @@ class RecurrentState:
     poses: Tensor
     """[B, T, 2] of the views, with pans counted from the first."""
     proprioception: Tensor
+    sensed: dict[int, Tensor]
+    """A cache of the features of views, by their keys."""
 
 
 class RecurrentAgent(Agent[RecurrentState]):
@@ -101,9 +103,11 @@ class RecurrentAgent(Agent[RecurrentState]):
             view = reproject(glimpse, pose + shift, self.grid.lens, (self.grid.size,) * 2)
         poses = pose[:, None] if state is None else torch.cat([state.poses, pose[:, None]], 1)
         proprioception = self._proprioception(pose, poses[:, -2:][:, 0])
-        fused = self.fuse(self.sense((view - self.mean_pixel) / SPREAD, proprioception))
+        sensed = {} if state is None else state.sensed
+        view = (view - self.mean_pixel) / SPREAD
+        fused = self.fuse(self.sense(view, proprioception, glimpse.keys, sensed))
         code, memory = self.aggregate(fused, state and (state.code, state.memory))
-        return RecurrentState(code, memory, origin, poses, proprioception)
+        return RecurrentState(code, memory, origin, poses, proprioception, sensed)
 
     def score(self, state: RecurrentState, outlook: Outlook) -> Tensor:
         """ACT's log-probability of reaching each cell. At a pole, two moves lead to one cell."""

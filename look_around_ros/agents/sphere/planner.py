@@ -46,11 +46,11 @@ class Planner:
     def scores(self, error: Tensor, seen: Tensor, outlook: Outlook) -> Tensor:
         """[B, C] the share of the error that the best plan with each first view removes.
 
-        `error` [B, parts, 32, 64] is what is expected now. A view of nothing but what was `seen`
+        `error` [B, parts, 32, 64] is what is expected now. A view of little but what was `seen`
         [B, 1, 64, 128] scores -inf.
         """
         error = F.normalize(_coarsen(error * sphere.solid_angles(CELLS, error.device)), p=1)
-        new = seen.flatten(1)[:, self._probes].amin(-1) < 0.5
+        new = (seen.flatten(1) < 0.5)[:, self._probes].sum(-1) > 2
         useful = new & (outlook.ways > 0) & ~outlook.revisits()
         horizon = HORIZON if outlook.seconds_left is None else TIMED_HORIZON
         depth = min(outlook.glimpses_left, horizon)
@@ -82,7 +82,9 @@ class Planner:
         prices = error.new_tensor(PRICES if timed else (0.0,)).repeat(len(error))[:, None]
         searches = len(prices) // len(error)
         spent = self.space.seconds(outlook.visited[:, -1]).masked_fill(~useful, _NEVER)
-        limit = spent[:, 0] * 0 + _NEVER / 2 if outlook.seconds_left is None else outlook.seconds_left
+        limit = (
+            spent[:, 0] * 0 + _NEVER / 2 if outlook.seconds_left is None else outlook.seconds_left
+        )
         left, spent, limit, remains = (
             rows.repeat_interleave(searches, 0)
             for rows in (self._left(error), spent, limit[:, None], error[:, None])
