@@ -1,3 +1,4 @@
+import re
 import shutil
 import sqlite3
 from pathlib import Path
@@ -26,6 +27,7 @@ from helpers import (
     scene,
 )
 
+EMPTY = ("empty_sqlite3", "zstd_compressed_bag")
 CAPTURE = ("--settle", 0.1, "--latency", 0.1)
 
 
@@ -145,9 +147,8 @@ def test_wrong_joint_names_are_answered_with_the_right_ones(recorded, capsys):
 def test_bags_from_other_tools_name_what_they_lack_and_have(capsys):
     for path in sorted((SHARED / "formats" / "bags").iterdir()):
         line = refusal(capsys, "replay", path)
-        assert "it lacks" in line and ("no messages" in line) == (path.name == "empty_sqlite3"), (
-            line
-        )
+        listed = sum(map(int, re.findall(r", (\d+)\)", line)))
+        assert "it lacks" in line and (listed == 0) == (path.name in EMPTY), line
         files = [file for file in path.iterdir() if ".db3" in file.suffixes]
         count = 0
         for file in files:
@@ -157,7 +158,7 @@ def test_bags_from_other_tools_name_what_they_lack_and_have(capsys):
             count += (
                 sqlite3.connect("copy.db3").execute("SELECT count(*) FROM messages").fetchone()[0]
             )
-        assert not files or Bag(path).topics().total() == count
+        assert not files or listed == count
 
 
 def test_a_sweep_records_all_in_reach_and_serves_as_a_world(live, tmp_path, capsys):

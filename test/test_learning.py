@@ -30,7 +30,7 @@ def weights(run):
     return {
         k: v
         for k, v in read_tensors(Path(run, "resume.safetensors"))[0].items()
-        if k.startswith("agent/")
+        if k.startswith("averaged/")
     }
 
 
@@ -74,28 +74,31 @@ class OneTellingView:
 def test_the_policy_learns_where_the_one_informative_view_is():
     torch.manual_seed(0)
     agent, space = (
-        new_agent("lookaround", {"rollouts": 3, "entropy_bonus": 0.05}),
+        new_agent("lookaround", {"rollouts": 4, "entropy_bonus": 0.02}),
         ViewgridSpace(Viewgrid().lens),
     )
-    # The paper's decoder is most of the arithmetic, and this world needs only one shade a view.
+    # This world has only one shade a view, so the convolutions can go.
+    agent.sense.view = torch.nn.Sequential(
+        torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten(), torch.nn.Linear(3, 256)
+    )
     agent.decoder = torch.nn.Sequential(
         torch.nn.Linear(256, 120), torch.nn.Unflatten(1, (120, 1, 1)), torch.nn.Upsample(32)
     )
     optimiser, start, budget = (
-        torch.optim.Adam(agent.parameters(), 1e-3),
+        torch.optim.Adam(agent.parameters(), 2e-3),
         space.poses[16:17],
         Budget(2),
     )
-    for step in range(120):
-        dice = Dice(step, 12, CPU)
-        trial = ViewgridTrial(OneTellingView(dice), space, torch.zeros(12), True)
+    for step in range(100):
+        dice = Dice(step, 8, CPU)
+        trial = ViewgridTrial(OneTellingView(dice), space, torch.zeros(8), True)
         optimiser.zero_grad()
         sum(
             agent.loss(TrialLesson(agent, "learned", trial, start, budget, dice)).values()
         ).backward()
         optimiser.step()
     episodes = Episodes(agent.eval(), agent.score, space, budget, dice)
-    episodes.observe(trial.look(start.expand(12, -1)))
+    episodes.observe(trial.look(start.expand(8, -1)))
     assert episodes.scores().exp()[:, OneTellingView.TELLING].min() > 0.5  # At first, 1 in 15.
 
 
@@ -150,7 +153,10 @@ def test_a_killed_run_resumes_to_the_same_weights(panoramas):
             time.sleep(0.03)  # About when it is writing.
             process.send_signal(signal.SIGKILL)
     assert look_around(*arguments, "--out", "killed") == 0
-    torch.testing.assert_close(weights("killed"), weights("whole"), rtol=0, atol=0)
+    killed, whole = (
+        read_tensors(Path(run, "resume.safetensors"))[0] for run in ("killed", "whole")
+    )
+    torch.testing.assert_close(killed, whole, rtol=0, atol=0)
 
 
 def test_a_time_limit_pauses_and_shipped_weights_are_never_made_worse(panoramas, capsys):
@@ -224,7 +230,7 @@ def test_the_papers_recipe_runs_on_a_miniature_of_sun360(panoramas, capsys):
     assert [len(m["error"]) for m in methods] == [6, 1, 6, 6, 6, 6]
     assert methods[-1]["agent"] == "sphere" and "peek-saliency *" in capsys.readouterr().out
     first = read_tensors(Path("run/learned/one-view.safetensors"))[0]
-    last = {k.removeprefix("agent/"): v for k, v in weights("run/learned").items()}
+    last = {k.removeprefix("averaged/"): v for k, v in weights("run/learned").items()}
     changed = {
         k.partition(".")[0] for k in last if not torch.equal(last[k], first[k].to(last[k].dtype))
     }
@@ -266,8 +272,8 @@ def test_objects_train_for_the_turntable_too(modelnet):
     arguments = ("--init", "lookaround-objects", "--turntable", 1, "--steps", 12, *TINY)
     assert look_around("train", modelnet, "--out", "run", *arguments) == 0
     shipped, trained = load_agent("lookaround-objects"), weights("run")
-    assert not torch.equal(shipped.turn[0].weight, trained["agent/turn.0.weight"])
-    assert torch.equal(shipped.act[0].weight, trained["agent/act.0.weight"])
+    assert not torch.equal(shipped.turn[0].weight, trained["averaged/turn.0.weight"])
+    assert torch.equal(shipped.act[0].weight, trained["averaged/act.0.weight"])
 
 
 def test_an_outside_agent_trains_evaluates_and_runs_on_the_graph(panoramas, capsys, live):

@@ -89,13 +89,14 @@ def test_run_once_stays_under_sim_and_exits(tmp_path):
         run = processes.command(
             "run",
             "--once",
+            "--no-autostart",
             *flags(QUICK | QUICK_SIM),
             "--rig",
             "tiago",
             "--image-topic",
             "/camera/image",
         )
-        probe.until(lambda: probe.state.status == "running", 90)
+        probe.start()
         node = probe.node
         names = []
         for name, home in node.get_node_names_and_namespaces():

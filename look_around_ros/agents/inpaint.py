@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from look_around_ros.agents.base import Agent, Outlook, Prediction
-from look_around_ros.agents.policies import sweep
+from look_around_ros.agents.sweeps import sweep
 from look_around_ros.geometry.mosaic import Mosaic
 from look_around_ros.geometry.projection import Glimpse
 

@@ -37,20 +37,18 @@ class RecordedGlimpse:
 def glimpses(bag: Bag, rig: Rig, recapture: bool = False) -> Iterator[RecordedGlimpse]:
     """Raises InputError, naming what the bag lacks and what it has, if there are none."""
     topics = bag.topics()
-    homes = [topic.removesuffix(_POSES) for topic, _ in topics if topic.endswith(_POSES)]
+    homes = [topic.removesuffix(_POSES) for topic, _ in +topics if topic.endswith(_POSES)]
     try:
         if homes and not recapture:
             yield from _announced(bag, [f"{home}look_around/" for home in homes])
         else:
-            yield from _captured(bag, rig, topics)
+            yield from _captured(bag, rig, +topics)
     except InputError as error:
         listing = ", ".join(
             f"{t} ({kind.rpartition('/')[2]}, {n})" for (t, kind), n in sorted(topics.items())
         )
         damage = "".join(f"; {text}" for text in bag.damage.values())
-        raise InputError(
-            f"{bag.path}: {error}. It has {listing or 'no messages'}{damage}"
-        ) from error
+        raise InputError(f"{bag.path}: {error}. It has {listing or 'no topics'}{damage}") from error
 
 
 def _announced(bag: Bag, homes: list[str]) -> Iterator[RecordedGlimpse]:

@@ -62,12 +62,15 @@ class Bag:
         )
         if not self._files:
             raise InputError(f"{path} is not a ROS 2 bag: it holds no .mcap or .db3 file")
+        self._declared: set[tuple[str, str]] = set()
         self.damage: dict[Path, str] = {}
         """What reading has found so far."""
 
     def topics(self) -> Counter[tuple[str, str]]:
         """The number of messages by topic and type."""
-        return Counter((record.topic, record.kind) for record in self.records(()))
+        counts = Counter((record.topic, record.kind) for record in self.records(()))
+        counts.update(dict.fromkeys(self._declared, 0))
+        return counts
 
     def records(self, topics: Container[str] | None = None) -> Iterator[Record]:
         """In recorded order. Those outside `topics`, if it is given, may come without data."""
@@ -85,6 +88,7 @@ class Bag:
                         kinds[record.id] = record.name
                     elif isinstance(record, Channel):
                         channels[record.id] = record.topic, kinds.get(record.schema_id, "")
+                        self._declared.add(channels[record.id])
                     elif isinstance(record, Message):
                         count, first, last = count + 1, first or record.log_time, record.log_time
                         yield Record(*channels[record.channel_id], last, record.data)
@@ -117,6 +121,7 @@ class Bag:
                 names = {
                     n: rest for n, *rest in database.execute("SELECT id, name, type FROM topics")
                 }
+                self._declared |= {(name, kind) for name, kind in names.values()}
                 wanted = ",".join(
                     str(int(n)) for n in names if topics is None or names[n][0] in topics
                 )

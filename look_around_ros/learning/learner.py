@@ -15,8 +15,8 @@ from look_around_ros.learning.batches import Sampler
 from look_around_ros.learning.lesson import TrialLesson
 from look_around_ros.learning.tasks import Task, make_task
 from look_around_ros.learning.team import Team
-from look_around_ros.settings.camera import IdealCamera
 from look_around_ros.precision import mixed_precision
+from look_around_ros.settings.camera import IdealCamera
 from look_around_ros.settings.recipe import Recipe
 
 

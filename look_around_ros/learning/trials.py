@@ -130,10 +130,7 @@ class SphereTrial(Trial):
         return Glimpse(views.flatten(0, 1), poses, lens)
 
     def _truth(self) -> tuple[Tensor, Tensor]:
-        world = self.world
-        return sphere.resize(world.pixels, SCORED_HEIGHT), sphere.resize(
-            world.coverage, SCORED_HEIGHT
-        )
+        return self.world.reduced(SCORED_HEIGHT)
 
     def _mean(self, maps: Tensor) -> Tensor:
         return sphere.sphere_mean(maps[:, 0])

@@ -1,5 +1,6 @@
 """A batch of panoramas through which a camera looks."""
 
+from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -45,9 +46,21 @@ class PanoramaWorld:
     def viewgrid(self, grid: Viewgrid) -> tuple[Tensor, Tensor]:
         """Every view [B, cells, 3, size, size] and, with one channel, its coverage."""
         shape = grid.poses(self.pixels.device)[None], grid.lens, (grid.size, grid.size)
-        return self.views(*shape), ViewCutter(resize(self.coverage, 64))(*shape)
+        return self.views(*shape), _known(self._coarse_coverage(*shape))
 
     def recorded(self, poses: Tensor, lens: Lens) -> Tensor:
         """[B, N] whether a view at each of `poses` [N, 2] would show no hole."""
-        coverage = ViewCutter(resize(self.coverage, 64))(poses[None], lens, (9, 12))
-        return coverage.mean((2, 3, 4)) > 0.98
+        return _known(self._coarse_coverage(poses[None], lens, (9, 12))).flatten(2).all(2)
+
+    def reduced(self, height: int) -> tuple[Tensor, Tensor]:
+        """The panoramas at another `height`, and their coverage."""
+        return resize(self.pixels, height), _known(resize(self.coverage, height))
+
+    @cached_property
+    def _coarse_coverage(self) -> ViewCutter:
+        return ViewCutter(resize(self.coverage, 64))
+
+
+def _known(coverage: Tensor) -> Tensor:
+    """A pixel that touches a hole is tainted by it."""
+    return (coverage > 0.995).float()
