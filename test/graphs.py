@@ -94,6 +94,8 @@ class Probe:
         """The episode's folder, once it is over and saved."""
         self.until(lambda: self.state.status != RUNNING, 90)
         self.until(lambda: self.health["reconstruction"].get("closed") == self.state.episode)
+        if "recorder" in self.health:
+            self.until(lambda: self.health["recorder"].get("closed") == self.state.episode)
         return Path(self.health["reconstruction"]["folder"])
 
     def episode(self):

@@ -227,3 +227,12 @@ def test_a_head_outside_its_limits_is_not_made_to_jump_back():
     bench.report = lambda angles: angles | {"tilt": 1.2}
     with pytest.raises(Fault, match="outside its limits"):
         bench.move(0, 0)
+
+
+def test_a_hold_outside_the_limits_keeps_to_the_limits_and_the_speed():
+    bench = Bench()
+    bench.report = lambda angles: angles | {"pan": math.radians(170)}
+    bench.armed().move(-120, 0, seconds=0.1)
+    bench.driver.hold(bench.now)
+    hold = bench.commands[-1][2]
+    assert math.degrees(hold.angles["pan"]) == pytest.approx(80) and hold.seconds >= 1.5

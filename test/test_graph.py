@@ -140,7 +140,7 @@ def test_stop_holds_the_rig_and_keeps_what_was_seen(live):
     graph.assert_holds()
     assert graph.head.pose.degrees()[0] < 80
     assert index(graph.finish())["ended"] == "stopped on request"
-    assert graph.health["policy"]["reason"] == "stopped on request"
+    assert graph.health["policy"]["message"] == "stopped on request"
 
 
 @pytest.mark.parametrize("role", ["policy", "camera", "reconstruction"])

@@ -61,6 +61,9 @@ class PolicyNode(ReportingNode):
         theirs = (self._peers.value(role, "obstacle") for role in self._peers.roles)
         return self._limits.obstacle() or next(filter(None, theirs), "")
 
+    def warning(self) -> str:
+        return self.state.reason if self.state.status == protocol.STOPPED else ""
+
     def close(self) -> None:
         if self.running:
             self._end(protocol.STOPPED, "stopped by shutdown")

@@ -2,11 +2,11 @@
 
 import functools
 import queue
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer, WriterError
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
 from look_around_ros.bags.storage import TYPES, Record
@@ -28,16 +28,14 @@ class RecorderNode(Follower):
     def __init__(self, graph: Graph | None = None, **options: Any) -> None:
         super().__init__("recorder", graph, **options)
         self._queue: queue.SimpleQueue[Record | None] = queue.SimpleQueue()
-        self._writer: threading.Thread | None = None
+        self._writer = ThreadPoolExecutor(1)
         self._error = ""
 
     def begin(self, state: EpisodeState) -> None:
-        rig, out = self.rig, Path(self.graph.options.out).expanduser()
-        out.mkdir(parents=True, exist_ok=True)
-        self._path, self._error = fresh_name(out / f"{Path(state.episode).name}-bag"), ""
-        self._queue = queue.SimpleQueue()
-        self._writer = threading.Thread(target=self._write)
-        self._writer.start()
+        rig, name = self.rig, f"{Path(state.episode).name}-bag"
+        self._queue, self._error = queue.SimpleQueue(), ""
+        path = fresh_name(Path(self.graph.options.out).expanduser() / name)
+        self._writer.submit(self._write, path, self._queue, state.episode)
         self._announce(state)
         for name in (*PARTS, "move", "arrived", "scores"):
             self.while_running(
@@ -51,16 +49,13 @@ class RecorderNode(Follower):
         )
 
     def end(self, reason: str, state: EpisodeState | None) -> None:
-        if self._writer:
-            if state:
-                self._announce(state)
-            self._queue.put(None)
-            self._writer.join()
-            self._writer = None
-        self.fault = self.fault or self._error
-        self.facts = {"closed": self.episode}
-        if not self._error:
-            self.get_logger().info(f"recorded in {self._path}")
+        if state:
+            self._announce(state)
+        self._queue.put(None)
+
+    def close(self) -> None:
+        super().close()
+        self._writer.shutdown()
 
     def _announce(self, state: EpisodeState) -> None:
         data = TYPES.serialize_cdr(
@@ -81,13 +76,15 @@ class RecorderNode(Follower):
 
         return take
 
-    def _write(self) -> None:
-        writer = Writer(self._path, version=8, storage_plugin=StoragePlugin.MCAP)
-        writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-        connection = functools.cache(functools.partial(writer.add_connection, typestore=TYPES))
+    def _write(self, path: Path, records: "queue.SimpleQueue[Record | None]", episode: str) -> None:
         try:
+            writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
+            writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+            connection = functools.cache(functools.partial(writer.add_connection, typestore=TYPES))
             with writer:
-                for record in iter(self._queue.get, None):
+                for record in iter(records.get, None):
                     writer.write(connection(record.topic, record.kind), record.time_ns, record.data)
-        except OSError as error:
-            self._error = f"cannot record to {self._path}: {describe(error)}"
+            self.get_logger().info(f"recorded in {path}")
+        except (OSError, WriterError) as error:
+            self._error = self.fault = f"cannot record to {path}: {describe(error)}"
+        self.facts = {"closed": episode}

@@ -101,10 +101,10 @@ class Driver:
         # Doubtful readings could send the head anywhere, which the setpoint cannot.
         trusted = self.rig.feedback and not self.joints.doubted(now)
         here = self.joints.pose if trusted else self._origin
-        seconds = 0.2 + self.head.distance(here, self.setpoint) / self.head.speed
-        if trusted and (not self._streams or self._idle() > _RESEND):
-            self.setpoint = here
-        self._command(self.setpoint, seconds, now)
+        stop = here if trusted and (not self._streams or self._idle() > _RESEND) else self.setpoint
+        way = max(self.head.distance(here, end) for end in (self.setpoint, self.head.clamp(stop)))
+        self.setpoint = stop
+        self._command(stop, 0.2 + way / self.head.speed, now)
         return True
 
     def _rebase(self, pose: Pose) -> None:

@@ -1,0 +1,37 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from helpers import ROOT, poses
+
+
+def test_the_settings_page_is_current():
+    page = subprocess.check_output([sys.executable, ROOT / "docs" / "settings.py"], text=True)
+    assert page == (ROOT / "docs" / "settings.md").read_text()
+
+
+def test_the_python_example_runs():
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S
+    )
+    exec(example, {})
+    assert len(poses("out/mine")) == 4 and Path("out/mine/belief.png").exists()
+
+
+def test_every_topic_is_documented():
+    pytest.importorskip("rclpy", reason="needs ROS 2")
+    from look_around_ros.nodes.topics import TOPICS, type_name
+
+    lines = (ROOT / "docs" / "nodes.md").read_text().splitlines()
+    for name, (kind, _) in TOPICS.items():
+        written = type_name(kind).replace("/msg", "")
+        assert any(f"`{name}`" in line and written in line for line in lines), name
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
