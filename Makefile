@@ -1,7 +1,7 @@
 # `make demo` and `make test` set up .venv: on top of your ROS 2 if one is sourced, else with wheels.
 PYTHON ?= python3
 VENV := .venv
-ROS := $(shell $(PYTHON) -c 'import os, rclpy; print(os.environ["ROS_DISTRO"])' 2>/dev/null)
+ROS := $(ROS_DISTRO)
 READY := $(VENV)/.ready-$(or $(ROS),wheels)
 
 # Traffic stays on this machine, in a domain of its own. Humble knows only the second variable.
@@ -16,7 +16,7 @@ demo: $(READY)
 	ROS_DOMAIN_ID=$(DEMO_DOMAIN) $(VENV)/bin/look-around run --once --out out
 
 test: $(READY)
-	$(VENV)/bin/pytest
+	$(VENV)/bin/python -m pytest
 
 lint: $(READY)
 	$(VENV)/bin/pip install --quiet --editable '.[lint]'
@@ -35,7 +35,7 @@ $(READY): setup.py requirements.txt
 ifeq ($(ROS),)
 	$(VENV)/bin/pip install --quiet --editable '.[ros,test]'
 else
-	# ROS's compiled messages need the NumPy generation that they were built with.
+	@# ROS's compiled messages need the NumPy generation that they were built with.
 	$(VENV)/bin/pip install --quiet --editable '.[test]' \
 	  "numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__.split(".")[0])').*"
 endif

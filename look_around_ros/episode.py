@@ -41,14 +41,19 @@ class Episodes:
     def glimpses(self) -> int:
         return self.visited.shape[1]
 
-    def observe(self, glimpse: Glimpse, seconds: float | None = None) -> None:
-        """Take in a glimpse. Without measured `seconds`, the head's model tells the time."""
+    def observe(
+        self, glimpse: Glimpse, seconds: float | None = None, aim: Tensor | None = None
+    ) -> None:
+        """Take in a glimpse. Without measured `seconds`, the head's model tells the time.
+
+        A real head stops a little off its `aim` [B, 2], which then counts as visited all the same.
+        """
         if seconds is not None:
             self.seconds = torch.full_like(self.seconds, seconds)
         elif self.glimpses:
             move = self.space.head.seconds(self.visited[:, -1].T, glimpse.pose.T)
             self.seconds = self.seconds + move * self.active
-        self.visited = torch.cat([self.visited, glimpse.pose[:, None]], 1)
+        self.visited = torch.cat([self.visited, (glimpse.pose if aim is None else aim)[:, None]], 1)
         self.state = self.agent.observe(self.state, glimpse)
 
     def scores(self) -> Tensor:

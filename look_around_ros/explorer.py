@@ -1,5 +1,6 @@
 """One episode, glimpse by glimpse, for `explore`, `replay` and the reconstruction node."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -17,11 +18,14 @@ from look_around_ros.geometry.exposure import Exposure
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.spaces import Space
+from look_around_ros.rig.choice import best_reachable
 from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import DEFAULT_FOV
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Head, Pose
+
+_OFF_TARGET = math.radians(10)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Explorer:
         self._recorded = recorded
         self._dice = Dice(seed, 1, agent.device)
         self._exposure = Exposure(agent.device)
+        self._aim: Pose | None = None
         self._episode: Episodes | None = None
         self.glimpse: Glimpse | None = None
         """The latest, at the exposure of those before it."""
@@ -61,14 +66,19 @@ class Explorer:
         glimpse = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, self.agent.device)
         self.glimpse = self._exposure.match(glimpse) if self.agent.subject == "scene" else glimpse
         episode = self._episode = self._episode or self._begin(frame.lens, frame.pose.pan)
-        episode.observe(self.glimpse, seconds)
+        on_target = self._aim and self.head.distance(self._aim, frame.pose) < _OFF_TARGET
+        episode.observe(
+            self.glimpse, seconds, glimpse.pose.new_tensor([self._aim]) if on_target else None
+        )
 
         candidates = torch.zeros(0, 3)
         if episode.glimpses < self.budget.most_glimpses:
             candidates = torch.cat([episode.space.poses, episode.scores().T], 1).cpu()
         expected = self.agent.expected_error(episode.state)
+        possible = candidates[candidates[:, 2] > -torch.inf].numpy()
+        self._aim = best_reachable(possible, self.head)
         return Decision(
-            candidates[candidates[:, 2] > -torch.inf].numpy(),
+            possible,
             None if expected is None else expected.item(),
             episode.seconds.item(),
         )

@@ -23,6 +23,7 @@ from look_around_ros.nodes.topics import RESULT, TOPICS
 from look_around_ros.rig.protocol import RUNNING, EpisodeState
 from look_around_ros.settings.graph import Graph
 
+NODE = "import sys; from look_around_ros.nodes.process import main; sys.exit(main())"
 QUICK = {"speed": 400, "settle": 0.1, "latency": 0.1, "glimpses": 3, "device": "cpu"}
 QUICK_SIM = {"sim": True, "sim_width": 160, "sim_rate": 25, "sim_latency": 0.03}
 
@@ -205,9 +206,8 @@ class Processes:
         arguments = [
             word for key, value in parameters.items() for word in ("-p", f"{key}:={value}")
         ]
-        script = "import sys; from look_around_ros.nodes.process import main; sys.exit(main())"
         return self.start(
-            role, sys.executable, "-c", script, f"{role}_node", "--ros-args", *arguments
+            role, sys.executable, "-c", NODE, f"{role}_node", "--ros-args", *arguments
         )
 
     def command(self, *arguments, name="command"):

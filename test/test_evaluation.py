@@ -125,7 +125,7 @@ def test_prepare_reads_a_folder_as_people_keep_it(tmp_path, capsys):
     for stray in ("._0.png", "notes.txt", "broken.jpg"):
         (tmp_path / "data/hall" / stray).write_text("x")
     Path("data/manifest.csv").write_text(
-        "Path, Group ,split\r\nhall\\0.png,east,Validation\r\n\r\n", "utf-8-sig"
+        "Path; Group ;split\r\nhall\\0.png;east;Validation\r\n\r\n", "utf-8-sig"
     )
     scenes = prepare(tmp_path / "data", tmp_path / "set")
     assert scenes.entries[0] == Entry("hall/0.png", "east", "val", "hall")

@@ -5,7 +5,13 @@ import torch
 from PIL import Image
 
 from look_around_ros.agents.checkpoint import WEIGHTS, load_agent, read_tensors, write_tensors
+from look_around_ros.explorer import Explorer
 from look_around_ros.geometry import sphere
+from look_around_ros.geometry.lens import Lens
+from look_around_ros.rig.choice import best_reachable
+from look_around_ros.rig.frame import Frame
+from look_around_ros.settings.budget import Budget
+from look_around_ros.settings.motion import Head, Pose
 
 from helpers import (
     SHARED,
@@ -184,3 +190,19 @@ def test_sphere_beats_its_rivals_on_real_panoramas(capsys):
     assert rival["first_over_this"] < 0.48
     assert fixed["first_minus_this_interval"][1] < 0
     assert own["expected_error"] == pytest.approx(own["error"], rel=0.15)
+
+
+def test_a_head_that_stops_short_is_not_sent_to_the_same_pose_for_ever():
+    explorer, pose, count = (
+        Explorer(load_agent("sphere"), "cover", Head(), Budget(99)),
+        Pose(0, 0),
+        0,
+    )
+    while pose is not None:
+        frame = Frame(
+            np.zeros((9, 12, 3), np.uint8),
+            Pose(pose.pan + 0.06, pose.tilt),
+            Lens.from_fov(120, 100),
+        )
+        pose, count = best_reachable(explorer.see(frame).candidates, Head()), count + 1
+    assert count < 20

@@ -59,7 +59,7 @@ def test_the_gradient_estimator_is_unbiased(repeats):
 
 
 class OneTellingView:
-    """Views are about grey, but for a bottom row all of one shade, and one cell that shows the shade."""
+    """Views are about grey, but for a bottom row of one shade, and one cell that shows it."""
 
     TELLING = 1 * 8 + 2
 

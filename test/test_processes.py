@@ -16,7 +16,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from look_around_ros.settings.rig import load_rig
 
-from graphs import QUICK, QUICK_SIM, Probe, Processes, flags
+from graphs import NODE, QUICK, QUICK_SIM, Probe, Processes, flags
 from helpers import ROOT, index, look_around, pixels, placement_psnr, poses, psnr
 
 SIM_TOPICS = {
@@ -137,7 +137,7 @@ def test_fault_17_a_whole_number_is_taken_for_a_float_and_no_limits_mean_no_star
 
 
 def test_a_node_without_torch_prints_the_remedy():
-    script = "import sys; sys.modules['torch'] = None; from look_around_ros.nodes.process import main; sys.exit(main())"
+    script = f"import sys; sys.modules['torch'] = None; {NODE}"
     result = subprocess.run(
         [sys.executable, "-c", script, "reconstruction_node"], capture_output=True, text=True
     )

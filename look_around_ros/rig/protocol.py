@@ -6,9 +6,10 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from look_around_ros.errors import InputError
+from look_around_ros.errors import InputError, unknown
 from look_around_ros.files import check_format
 from look_around_ros.settings.budget import Budget
+from look_around_ros.settings.choices import SHIPPED_AGENTS
 from look_around_ros.settings.motion import Head, Pose, Range
 
 VERSION = 1
@@ -60,6 +61,8 @@ class EpisodeState:
     def decode(cls, text: str) -> "EpisodeState":
         texts = dict.fromkeys(("episode", "status", "reason", "subject", "agent", "policy"), str)
         fields = _decode(text, **texts, head=dict, budget=dict, decision_ms=list)
+        if fields["subject"] not in SHIPPED_AGENTS:
+            raise unknown("subject", fields["subject"], SHIPPED_AGENTS)
         try:
             head = fields["head"]
             pan, tilt = (Range(*head[name] or ()) for name in ("pan", "tilt"))

@@ -10,12 +10,14 @@ from look_around_ros.errors import InputError
 def read_table(path: Path, *needed: str) -> list[dict[str, str]]:
     """Rows by lower-case column name, without blank ones. A `path` column gets forward slashes."""
     try:
-        reader = csv.DictReader(io.StringIO(path.read_text("utf-8-sig")), restval="")
+        text = path.read_text("utf-8-sig")
+        delimiter = max(",;\t", key=text.partition("\n")[0].count)
+        reader = csv.DictReader(io.StringIO(text), restval="", delimiter=delimiter)
         rows = [{k.strip().lower(): v.strip() for k, v in row.items() if k} for row in reader]
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"{path} is not a CSV file in UTF-8: save it as one") from error
     if missing := [name for name in needed if rows and name not in rows[0]]:
-        raise InputError(f"{path} needs commas, and {', '.join(missing)} in its first line")
+        raise InputError(f"{path} needs the column {', '.join(missing)} in its first line")
     for row in rows:
         if row.get("path"):
             row["path"] = Path(row["path"].replace("\\", "/")).as_posix()
