@@ -44,9 +44,10 @@ def predictor(
     """The recipe's agent trained under `policy`, kept as `out`/<policy>.safetensors."""
     if policy not in POLICIES:
         raise unknown("policy", policy, POLICIES)
-    own = dataclasses.replace(recipe, policy=policy)
+    own = dataclasses.replace(recipe, policy=policy, baseline_steps=None)
     if policy != "learned":
-        own = dataclasses.replace(own, pattern_scenes=0, turntable=0)
+        steps = recipe.baseline_steps or recipe.steps
+        own = dataclasses.replace(own, steps=steps, pattern_scenes=0, turntable=0)
     if policy == "one-view":
         own = dataclasses.replace(own, steps=0, pretrain_steps=max(own.pretrain_steps, own.steps))
     kept = out / f"{policy}.safetensors"

@@ -21,6 +21,11 @@ class Recipe(Settings):
     policy: str = setting("learned", "the policy that moves during training and validation")
     pretrain_steps: int = setting(0, "updates with one view", within=(0, 1e9))
     steps: int = setting(1000, "updates with whole episodes", within=(0, 1e9))
+    baseline_steps: int | None = setting(
+        None,
+        "for `reproduce` and `transfer`: the baselines' steps, if not the same",
+        within=(1, 1e9),
+    )
     frozen: tuple[str, ...] = setting((), "modules that stay fixed after the one-view stage")
     batch: int = setting(32, "scenes an update, over all processes", within=(1, 65536))
     learning_rate: float = setting(1e-3, "AdamW's peak learning rate", within=(0, 1))
