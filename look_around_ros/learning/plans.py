@@ -1,5 +1,6 @@
 """Optimises the baselines that need it: the best fixed pattern and the best large action."""
 
+import itertools
 import math
 from typing import Any
 
@@ -18,8 +19,9 @@ from look_around_ros.learning.trials import Trial
 from look_around_ros.precision import mixed_precision
 from look_around_ros.worlds.sets import SceneSet
 
-_PASSES = 4
-_TRIALS = 8
+_PASSES = 2
+_NEAR, _FAR = 8, 4
+_TRIALS = 4
 
 
 def fit_large_action(agent: Agent[Any], task: Task, validation: SceneSet) -> None:
@@ -43,8 +45,9 @@ def fit_large_action(agent: Agent[Any], task: Task, validation: SceneSet) -> Non
 def fit_fixed(agent: Agent[Any], task: Task, training: SceneSet, scenes: int) -> None:
     """Store in `agent.plans` the best fixed route found for each starting elevation.
 
-    The search begins at the best of the agent's own routes and moves one pose at a time, judged
-    by the true error of the agent's predictor on `scenes` training scenes, one a place in turn.
+    The search begins at the best of some zigzags and of the agent's own routes, and moves one pose
+    at a time. It is judged by the true error of the agent's predictor on `scenes` training scenes,
+    one a place in turn.
     """
     sample = training.across_places(scenes)
     batches = list(trials(agent, task, sample, math.ceil(len(sample) / _TRIALS)))
@@ -52,8 +55,9 @@ def fit_fixed(agent: Agent[Any], task: Task, training: SceneSet, scenes: int) ->
     starts = task.starts()
     routes = []
     for start in starts[starts[:, 0] == starts[0, 0]]:
-        own = evaluate(agent, "learned", task, training.across_places(24), start[None])
-        route = _best(own.poses[:, 0].to(space.device), agent, task, batches)
+        own = evaluate(agent, "learned", task, training.across_places(8), start[None])
+        seeds = torch.cat([_zigzags(start, own.poses.shape[2], space), own.poses[:, 0]])
+        route = _best(seeds.to(space.device), agent, task, batches)
         rounds = [step for _ in range(_PASSES) for step in range(1, len(route))]
         for step in tqdm(rounds, desc="best fixed pattern", leave=False, disable=None):
             options = _alternatives(route[step], space, generator)
@@ -66,11 +70,24 @@ def fit_fixed(agent: Agent[Any], task: Task, training: SceneSet, scenes: int) ->
     agent.plans[f"{space.name}/fixed"] = padded.double().rad2deg().round(decimals=3).tolist()
 
 
+def _zigzags(start: Tensor, length: int, space: Space) -> Tensor:
+    """[K, length, 2] routes in even steps across the pan's travel, at alternating tilts."""
+    steps = torch.arange(length)
+    pans = start[0] + steps * math.tau / length
+    if not space.head.pan.continuous:
+        pans[1:] = torch.linspace(*space.poses[:, 0].cpu().aminmax(), length - 1)
+    routes = []
+    for middle, swing in itertools.product((0, 7.5, 15), (-30, -22.5, -15, 0, 15, 22.5, 30)):
+        tilts = (middle + swing * (-1.0) ** steps).deg2rad()
+        routes.append(torch.cat([start[None], torch.stack([pans, tilts], 1)[1:]]))
+    return torch.stack(routes)
+
+
 def _alternatives(pose: Tensor, space: Space, generator: torch.Generator) -> Tensor:
-    """The candidates round `pose`, and as many from anywhere."""
+    """The candidates round `pose`, and a few from anywhere."""
     order = space.separation(pose).argsort()
-    far = order[21:][torch.randperm(len(order[21:]), generator=generator)[:20]]
-    return space.poses[torch.cat([order[1:21], far])]
+    near, far = order[1 : 1 + _NEAR], order[1 + _NEAR :]
+    return space.poses[torch.cat([near, far[torch.randperm(len(far), generator=generator)[:_FAR]]])]
 
 
 def _best(routes: Tensor, agent: Agent[Any], task: Task, batches: list[Trial]) -> Tensor:
@@ -86,7 +103,7 @@ def _best(routes: Tensor, agent: Agent[Any], task: Task, batches: list[Trial]) -
             totals[some] += _total_errors(routes[some], agent, task, trial)
         if count & (count - 1) == 0:
             others = alive[1:][totals[alive[1:]].argsort()]
-            alive = torch.cat([alive[:1], others[: max(3, len(others) // 2)]])
+            alive = torch.cat([alive[:1], others[: max(2, len(others) // 2)]])
     return routes[alive[totals[alive].argmin()]]
 
 
