@@ -28,9 +28,10 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config/rigs", glob("config/rigs/*")),
         (f"share/{NAME}/config/rviz", glob("config/rviz/*")),
+        (f"share/{NAME}/sim", glob("sim/*.urdf")),
         (f"lib/{NAME}", glob("scripts/*_node")),
     ],
-    install_requires=Path(__file__).with_name("requirements.txt").read_text().split(),
+    install_requires=Path(__file__).resolve().with_name("requirements.txt").read_text().split(),
     extras_require={
         # ROS 2 Jazzy as wheels, for Linux x86-64 without ROS. Never install over a sourced ROS.
         "ros": [
