@@ -226,8 +226,9 @@ def test_the_papers_recipe_runs_on_a_miniature_of_sun360(panoramas, capsys):
     )
     assert look_around("reproduce", "SUN360", "--out", "run", *arguments) == 0
     methods = json.loads(Path("run/scenes.json").read_text())["methods"]
-    assert [m.get("published") for m in methods] == [23.16, 39.40, 31.88, 30.76, 27.00, None]
-    assert [len(m["error"]) for m in methods] == [6, 1, 6, 6, 6, 6]
+    assert [m.get("published") for m in methods] == [23.16, 39.40, 31.88, 30.76, 27.00, None, None]
+    assert [len(m["error"]) for m in methods] == [6, 1, 6, 6, 6, 6, 6]
+    assert methods[5]["error"][-1] < 0.95 * methods[5]["error"][0]  # By pasting alone.
     assert methods[-1]["agent"] == "sphere" and "peek-saliency *" in capsys.readouterr().out
     first = read_tensors(Path("run/learned/one-view.safetensors"))[0]
     last = {k.removeprefix("averaged/"): v for k, v in weights("run/learned").items()}

@@ -28,6 +28,7 @@ def main(args: argparse.Namespace) -> int:
     from look_around_ros.learning.reproduction import POLICIES, predictor, test_sets, with_published
     from look_around_ros.learning.strips import strips
     from look_around_ros.learning.tasks import make_task
+    from look_around_ros.learning.training_mean import TrainingMean
     from look_around_ros.results import tables
     from look_around_ros.results.report import report
     from look_around_ros.worlds.sets import open_set, prepared
@@ -43,6 +44,10 @@ def main(args: argparse.Namespace) -> int:
     if not all(tests.values()):
         raise InputError(f"{args.data} has no test split")
     methods = [predictor(policy, recipe, scenes, args.out, device) for policy in POLICIES]
+    mean = TrainingMean(
+        task, scenes.split("train").where(lambda e: e.label not in recipe.unseen_classes), device
+    )
+    methods.append(Method("training mean", mean.eval(), "random"))
     if scenes.subject == "scene":
         methods.append(Method("sphere", load_agent("sphere", device), "learned"))
     for name, test in tests.items():
