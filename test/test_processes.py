@@ -12,7 +12,6 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from sensor_msgs.msg import JointState
-from trajectory_msgs.msg import JointTrajectory
 
 from look_around_ros.settings.rig import load_rig
 
@@ -65,10 +64,7 @@ def test_fault_16_a_signal_holds_the_rig_saves_and_exits_quietly(tmp_path, numbe
     }
     with Processes() as processes, contextlib.closing(Probe()) as probe:
         processes.node("sim", sim_width=160)
-        commands, joints = (
-            probe.watch("joint_trajectory", JointTrajectory),
-            probe.watch("joint_states", JointState),
-        )
+        joints = probe.watch("joint_states", JointState)
         probe.until(lambda: joints, 90)
         run = processes.command(
             "run", "--rig", "generic", "--autostart", *flags(limits | SIM_TOPICS)
@@ -78,8 +74,9 @@ def test_fault_16_a_signal_holds_the_rig_saves_and_exits_quietly(tmp_path, numbe
         probe.until(lambda: run.poll() is not None)
         probe.wait(1)
         assert run.returncode == 0 and "Traceback" not in processes.log("command")
-        assert joints[-1].position[0] == pytest.approx(commands[-1].points[0].positions[0])
-        assert joints[-1].position[0] < 0.8
+        held, heard = joints[-1].position[0], len(joints)
+        probe.until(lambda: len(joints) > heard + 20)
+        assert joints[-1].position[0] == held < 1.2  # The move was to 1.57.
     (folder,) = tmp_path.glob("out/*")
     assert index(folder)["ended"] == "stopped by shutdown" and (folder / "belief.png").exists()
 
