@@ -76,7 +76,7 @@ def test_fault_16_a_signal_holds_the_rig_saves_and_exits_quietly(tmp_path, numbe
         assert run.returncode == 0 and "Traceback" not in processes.log("command")
         held, heard = joints[-1].position[0], len(joints)
         probe.until(lambda: len(joints) > heard + 20)
-        assert joints[-1].position[0] == held < 1.2  # The move was to 1.57.
+        assert joints[-1].position[0] == held < 0.8  # The move was to 1.57.
     (folder,) = tmp_path.glob("out/*")
     assert index(folder)["ended"] == "stopped by shutdown" and (folder / "belief.png").exists()
 

@@ -1,4 +1,4 @@
-# `sphere` from scratch in about ten minutes on a CPU. The default there.
+# `sphere` from scratch, cut down for a CPU. The default there.
 format: 1
 agent: sphere
 task: sphere
