@@ -43,7 +43,7 @@ setup(
             "ros-trajectory-msgs==5.3.6",
             "ros-visualization-msgs==5.3.6",
         ],
-        "test": ["pytest>=8", "hypothesis>=6.100", "py360convert>=1.0"],
+        "test": ["pytest>=8", "hypothesis>=6.100", "py360convert>=1.0", "transformers>=4.46"],
         "lint": ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML"],
     },
     entry_points={

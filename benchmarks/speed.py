@@ -32,7 +32,7 @@ from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.motion import Head, Pose
 from look_around_ros.simulation.camera import panorama_renderer
-from look_around_ros.worlds.images import read_panorama
+from look_around_ros.worlds.scene_files import read_panorama
 from look_around_ros.worlds.sets import open_set
 
 SCENES = shipped("sim", "scenes")

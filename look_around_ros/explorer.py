@@ -16,6 +16,7 @@ from look_around_ros.dice import Dice
 from look_around_ros.episode import Episodes
 from look_around_ros.geometry.exposure import Exposure
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.patches import PATCH_LENS, PatchSpace
 from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.spaces import Space
 from look_around_ros.rig.choice import best_reachable
@@ -38,6 +39,8 @@ class Decision:
     """Mean squared error x1000, if the agent knows it."""
     seconds: float
     """Since the first glimpse."""
+    best: Pose | None = None
+    """Where to look next, if anywhere."""
 
 
 class Explorer:
@@ -57,18 +60,27 @@ class Explorer:
         self._exposure = Exposure(agent.device)
         self._aim: Pose | None = None
         self._episode: Episodes | None = None
-        self.glimpse: Glimpse | None = None
-        """The latest, at the exposure of those before it."""
+        self._frame: Frame | None = None
+
+    def glimpse(self, height: int | None = None) -> Glimpse:
+        """The latest, at the exposure of those before it, and as fine as a panorama of `height`."""
+        frame = self._frame
+        assert frame is not None, "nothing has been seen yet"
+        glimpse = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, self.agent.device, height)
+        return self._exposure.alike(glimpse)
 
     @torch.no_grad()
     def see(self, frame: Frame, seconds: float | None = None) -> Decision:
         """Take in a frame. Without measured `seconds`, the head's model tells the time."""
-        glimpse = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, self.agent.device)
-        self.glimpse = self._exposure.match(glimpse) if self.agent.subject == "scene" else glimpse
+        self._frame, agent = frame, self.agent
+        in_scene = agent.subject == "scene" and frame.lens != PATCH_LENS
+        detail = agent.detail if in_scene else None
+        glimpse = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, agent.device, detail)
+        glimpse = self._exposure.match(glimpse) if in_scene else glimpse
         episode = self._episode = self._episode or self._begin(frame.lens, frame.pose.pan)
         on_target = self._aim and self.head.distance(self._aim, frame.pose) < _OFF_TARGET
         episode.observe(
-            self.glimpse, seconds, glimpse.pose.new_tensor([self._aim]) if on_target else None
+            glimpse, seconds, glimpse.pose.new_tensor([self._aim]) if on_target else None
         )
 
         candidates = torch.zeros(0, 3)
@@ -81,6 +93,7 @@ class Explorer:
             possible,
             None if expected is None else expected.item(),
             episode.seconds.item(),
+            self._aim,
         )
 
     @torch.no_grad()
@@ -89,7 +102,12 @@ class Explorer:
         return self.agent.decode(self._episode.state)
 
     def _begin(self, lens: Lens, pan: float) -> Episodes:
-        space = self.agent.space(lens, self.head, pan, self.agent.device)
+        device = self.agent.device
+        space = (
+            PatchSpace(device=device)
+            if lens == PATCH_LENS
+            else self.agent.space(lens, self.head, pan, device)
+        )
         policy = make_policy(self.policy, self.agent, space)
         recorded = self._recorded(space) if self._recorded else None
         return Episodes(self.agent, policy, space, self.budget, self._dice, recorded)

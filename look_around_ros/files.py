@@ -32,6 +32,15 @@ def named_file(kind: str, name: str | Path, folder: Path, suffix: str) -> Path:
     raise unknown(kind, str(name), known)
 
 
+def read_small(path: Path, most_megabytes: int = 1) -> bytes:
+    """A file of settings or a table, unless it is so large that it must be something else."""
+    with path.open("rb") as file:
+        content = file.read(most_megabytes * 10**6 + 1)
+    if len(content) > most_megabytes * 10**6:
+        raise InputError(f"{path} is over {most_megabytes} MB, too large for a file of its kind")
+    return content
+
+
 def write_whole(path: Path, content: bytes | str) -> None:
     """Replace `path` in one step, so that a kill or a full disk leaves the old file as it was."""
     draft = path.with_name(f".{path.name}.part")

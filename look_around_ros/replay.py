@@ -14,7 +14,7 @@ from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.results.progress import progress_line
 from look_around_ros.rig.protocol import EpisodeState
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
-from look_around_ros.settings.choices import SHIPPED_AGENTS, AgentChoice
+from look_around_ros.settings.choices import DEFAULT_AGENTS, SHIPPED_AGENTS, AgentChoice
 from look_around_ros.settings.rig import Rig
 
 
@@ -70,9 +70,8 @@ def replay(
 
 def _live_agent(state: EpisodeState) -> str:
     """A bag is data, so it may name a shipped agent but never a file or code to load."""
-    shipped = SHIPPED_AGENTS[state.subject]
-    if state.agent and state.agent not in (*shipped, "inpaint"):
+    if state.agent and state.agent not in (*SHIPPED_AGENTS[state.subject], "inpaint", "mae"):
         raise InputError(
             f"the episode ran agent {state.agent}, which is not shipped: name an agent"
         )
-    return state.agent or shipped[0]
+    return state.agent or DEFAULT_AGENTS[state.subject]

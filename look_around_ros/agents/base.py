@@ -1,6 +1,7 @@
 """What an agent is. docs/architecture.md shows how to write one."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -42,7 +43,7 @@ class Prediction:
     """An agent's guess at the whole sphere, before seen pixels are pasted."""
 
     pixels: Tensor
-    """[B, 3, H, 2H] at the agent's own resolution."""
+    """[B, 3, H, 2H] at the agent's own resolution, or a photo [B, 3, 224, 224]."""
     error: Tensor | None = None
     """[B, 1, h, 2h] the squared error that is expected where a pixel is unseen, if known."""
 
@@ -95,6 +96,10 @@ class Agent(nn.Module, ABC, Generic[State]):
     Config: ClassVar[type[Settings]] = Settings
     subject = "scene"
     """What it looks at: `scene` or `object`."""
+    detail: int | None = None
+    """The height of the panorama whose detail it uses. Finer frames of a scene are reduced."""
+    takes_patches = False
+    """Whether it also takes the patches of a photo as glimpses."""
 
     def __init__(self, config: Any) -> None:
         super().__init__()
@@ -122,6 +127,10 @@ class Agent(nn.Module, ABC, Generic[State]):
     @abstractmethod
     def decode(self, state: State) -> Prediction:
         """The guess at everything."""
+
+    def policies(self) -> dict[str, Callable[[State, Outlook], Tensor]]:
+        """By name, its other ways to score, besides the learned one."""
+        return {}
 
     def expected_error(self, state: State) -> Tensor | None:
         """[B] the mean squared error x1000 that is expected over the sphere, if known."""

@@ -23,6 +23,7 @@ _HEADER = "look_around_ros"
 _CLASSES = {
     "sphere": "look_around_ros.agents.sphere.agent:SphereAgent",
     "lookaround": "look_around_ros.agents.lookaround.agent:LookAroundAgent",
+    "simglim": "look_around_ros.agents.simglim.agent:SimGlimAgent",
     "recogniser": "look_around_ros.agents.lookaround.recogniser:Recogniser",
     "inpaint": "look_around_ros.agents.inpaint:InpaintAgent",
 }
@@ -52,24 +53,41 @@ def new_agent(name: str, config: dict[str, Any]) -> Agent[Any]:
     return cls(cls.Config.build(config))
 
 
+def reconfigured(agent: Agent[Any], changes: dict[str, Any]) -> Agent[Any]:
+    """The same weights under other settings."""
+    if not changes:
+        return agent
+    other = new_agent(class_name(agent), dataclasses.asdict(agent.config) | changes)
+    try:
+        other.load_state_dict(agent.state_dict())
+    except RuntimeError as error:
+        raise InputError(
+            f"the weights do not fit a model with other {', '.join(changes)}"
+        ) from error
+    other.plans = agent.plans
+    return other.to(agent.device).train(agent.training)
+
+
 def class_name(agent: Agent[Any]) -> str:
     """The name under which `new_agent` makes this kind of agent."""
     path = f"{type(agent).__module__}:{type(agent).__qualname__}"
     return next((name for name, known in _CLASSES.items() if known == path), path)
 
 
+def checkpoint_file(name: str) -> Path:
+    return named_file("agent", name, WEIGHTS, ".safetensors")
+
+
 def load_agent(name: str | Path, device: torch.device | str = "cpu") -> Agent[Any]:
     """An agent, ready to run: a shipped name, a checkpoint, or `module:Class[@checkpoint]`."""
     name = str(name)
-    if Path(name).is_file() or not (":" in name or name == "inpaint"):
-        agent = _read(named_file("agent", name, WEIGHTS, ".safetensors"), None)
+    if name == "mae" and not Path(name).is_file():
+        agent = new_agent("simglim", {"rank": 0})
+    elif Path(name).is_file() or not (":" in name or name == "inpaint"):
+        agent = _read(checkpoint_file(name), None)
     else:
         cls, _, path = name.partition("@")
-        agent = (
-            _read(named_file("agent", path, WEIGHTS, ".safetensors"), cls)
-            if path
-            else new_agent(cls, {})
-        )
+        agent = _read(checkpoint_file(path), cls) if path else new_agent(cls, {})
     return agent.to(device).eval()
 
 

@@ -9,10 +9,12 @@ import torch
 from torch import Tensor
 
 from look_around_ros.agents.base import Agent, Outlook
+from look_around_ros.agents.spread import spread
 from look_around_ros.agents.sweeps import cover, even, sweep
 from look_around_ros.errors import InputError, unknown
+from look_around_ros.geometry.patches import PatchSpace
 from look_around_ros.geometry.spaces import Space
-from look_around_ros.settings.choices import POLICIES, refuse_peeking
+from look_around_ros.settings.choices import ATTENTION_POLICIES, POLICIES, refuse_peeking
 
 Policy = Callable[[Any, Outlook], Tensor]
 """From an agent's state and the outlook to scores [B, C]."""
@@ -24,8 +26,11 @@ def one_view(state: Any, outlook: Outlook) -> Tensor:
 
 
 def random(state: Any, outlook: Outlook) -> Tensor:
-    """Takes every legal move with the same chance."""
-    return outlook.ways.log() + outlook.dice.gumbel(outlook.ways.shape[1])
+    """Takes every legal move with the same chance, but no patch twice."""
+    scores = outlook.ways.log() + outlook.dice.gumbel(outlook.ways.shape[1])
+    if isinstance(outlook.space, PatchSpace):
+        return scores.masked_fill(outlook.revisits(), -torch.inf)
+    return scores
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,12 @@ def make_policy(name: str, agent: Agent[Any], space: Space) -> Policy:
     if name not in POLICIES:
         raise unknown("policy", name, POLICIES)
     refuse_peeking(name)
+    if name in ATTENTION_POLICIES and name not in agent.policies():
+        raise InputError(f"policy {name} reads the attention of simglim, and of no other agent")
+    if isinstance(space, PatchSpace) and name in ("large-action", "sweep", "cover"):
+        raise InputError(f"policy {name} moves a camera, so it cannot choose patches")
+    if isinstance(space, PatchSpace) and name in ("fixed", "even"):
+        return spread
     plan = agent.plans.get(f"{space.name}/{name}")
     if name == "large-action":
         return LargeAction(*plan or (90.0, 0.0))
@@ -84,4 +95,4 @@ def make_policy(name: str, agent: Agent[Any], space: Space) -> Policy:
         "even": even,
         "cover": cover,
     }
-    return plain.get(name, agent.score)
+    return (plain | agent.policies()).get(name, agent.score)

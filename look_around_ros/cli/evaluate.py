@@ -10,7 +10,7 @@ from look_around_ros.cli.flags import add_flags
 from look_around_ros.errors import InputError
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import IdealCamera
-from look_around_ros.settings.choices import POLICIES, SHIPPED_AGENTS, AgentChoice
+from look_around_ros.settings.choices import DEFAULT_AGENTS, POLICIES, AgentChoice
 
 if TYPE_CHECKING:
     from look_around_ros.learning.comparison import Method
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", type=Path, metavar="DATA")
-    add("--task", default="sphere", help="sphere (default), viewgrid, objects or turntable")
+    add(
+        "--task", default="sphere", help="sphere (default), viewgrid, objects, turntable or patches"
+    )
     add("--agent", nargs="+", action="extend", help="one or more agents (default: the shipped one)")
     add("--policy", nargs="+", action="extend", choices=POLICIES, metavar="POLICY",
         help=f"one or more of {', '.join(POLICIES)}, for each agent")  # fmt: skip
@@ -46,7 +48,8 @@ def main(args: argparse.Namespace) -> int:
     from look_around_ros.results import tables
     from look_around_ros.worlds.sets import open_set
 
-    task, everything = make_task(args.task, camera, budget), open_set(args.data)
+    task = make_task(args.task, camera, budget)
+    everything = open_set(args.data, photos=task.subject == "photo")
     scenes = _chosen_scenes(everything, args)
     methods = _methods(args, task, everything)
     result = compare(methods, task, scenes)
@@ -75,7 +78,7 @@ def _methods(args: argparse.Namespace, task: "Task", everything: "SceneSet") -> 
     from look_around_ros.learning.comparison import Method
     from look_around_ros.learning.plans import fit_fixed, fit_large_action
 
-    names = args.agent or [SHIPPED_AGENTS[task.subject][0]]
+    names = args.agent or [DEFAULT_AGENTS[task.subject]]
     asked = [(name, policy) for name in names for policy in args.policy or ["learned"]]
     rivals = [(name or names[0], policy) for name, policy in task.rivals] * args.rivals
     device, methods = pick_device(args.device or "auto"), []
@@ -84,7 +87,9 @@ def _methods(args: argparse.Namespace, task: "Task", everything: "SceneSet") -> 
         agent = agents[name]
         task.check(agent, everything.subject)
         planned = task.standard and f"{task.space(agent, device).name}/{policy}" in agent.plans
-        if policy == "fixed" and args.fit:
+        if task.subject == "photo":
+            pass  # Its fixed pattern is an even spread, which needs no search.
+        elif policy == "fixed" and args.fit:
             if args.fit < 1 or not everything.split("train"):
                 raise InputError(f"--fit needs at least one train scene in {args.data}")
             fit_fixed(

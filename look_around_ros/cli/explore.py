@@ -1,4 +1,4 @@
-"""Run episodes on panoramas, meshes or recordings, without ROS."""
+"""Run episodes on panoramas, photos, meshes or recordings, without ROS."""
 
 import argparse
 import sys
@@ -8,7 +8,7 @@ from look_around_ros.cli.flags import add_flags
 from look_around_ros.errors import BAD_INPUT, InputError
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import IdealCamera, MeshSettings
-from look_around_ros.settings.choices import SHIPPED_AGENTS, AgentChoice
+from look_around_ros.settings.choices import DEFAULT_AGENTS, AgentChoice
 from look_around_ros.settings.subjects import subject_of
 
 
@@ -28,24 +28,31 @@ def main(args: argparse.Namespace) -> int:
     up = MeshSettings(args.up).up
     subjects = {subject_of(file) for file in args.files}
     choices = {
-        s: AgentChoice(**{"agent": SHIPPED_AGENTS[s][0]} | AgentChoice.own(given)) for s in subjects
+        s: AgentChoice(**{"agent": DEFAULT_AGENTS[s]} | AgentChoice.own(given)) for s in subjects
     }
 
     from look_around_ros.agents.checkpoint import load_chosen
-    from look_around_ros.offline import explore, open_source
+    from look_around_ros.offline import explore
     from look_around_ros.results.folder import read_poses
-    from look_around_ros.worlds.images import sample_or_file
+    from look_around_ros.sources import open_source
+    from look_around_ros.worlds.cubes import cube_of
+    from look_around_ros.worlds.scene_files import sample_or_file
 
     agents = {subject: load_chosen(choice, budget, subject) for subject, choice in choices.items()}
     route = read_poses(args.follow) if args.follow else None
-    status = 0
+    has_camera = bool(IdealCamera.own(given).keys() - {"start"}) or budget.seconds is not None
+    status, cubes_done = 0, set()
     for file in args.files:
         subject = subject_of(file)
+        agent = agents[subject]
+        seen_as = "photo" if agent.takes_patches and not has_camera else subject
         try:
-            source = open_source(
-                sample_or_file(file, subject), subject, camera, up, agents[subject].device
-            )
-            explore(source, agents[subject], choices[subject], budget, args.out, route)
+            path = sample_or_file(file, seen_as)
+            if path in cubes_done:  # Its faces were named one by one.
+                continue
+            cubes_done |= {path} if cube_of(path) else set()
+            source = open_source(path, seen_as, camera, up, agent.device)
+            explore(source, agent, choices[subject], budget, args.out, route)
         except InputError as error:
             print(f"look-around explore: error: {error}", file=sys.stderr)
             status = BAD_INPUT

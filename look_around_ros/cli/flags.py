@@ -11,6 +11,16 @@ from look_around_ros.settings.graph import FIELDS, GROUPS, Graph
 from look_around_ros.settings.rig import Rig
 
 
+class Pairs(argparse.Action):
+    """Gathers NAME=VALUE words into a dictionary."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        if not all("=" in word for word in values):
+            parser.error(f"{option_string} takes words like {self.metavar}")
+        given = getattr(namespace, self.dest) or {}
+        setattr(namespace, self.dest, given | dict(word.split("=", 1) for word in values))
+
+
 def add_flags(
     parser: argparse.ArgumentParser,
     title: str,
@@ -23,7 +33,7 @@ def add_flags(
     for cls in classes:
         for field in dataclasses.fields(cls):
             kind = cls.kinds()[field.name]
-            if field.name in (*omit, "format") or typing.get_origin(kind) is dict:
+            if field.name in (*omit, "format"):
                 continue
             about = field.metadata["about"].replace("%", "%%")
             if field.metadata["choices"]:
@@ -38,6 +48,8 @@ def add_flags(
             if typing.get_origin(kind) is tuple:
                 items = typing.get_args(kind)
                 options["nargs"] = "*" if ... in items else len(items)
+            if typing.get_origin(kind) is dict:
+                options |= {"nargs": "+", "action": Pairs, "metavar": "NAME=VALUE"}
             group.add_argument(f"--{field.name.replace('_', '-')}", **options)
 
 

@@ -1,4 +1,4 @@
-"""Turn a folder of panoramas or objects into a memory-mapped set with splits."""
+"""Turn a folder of panoramas, objects or photos into a memory-mapped set with splits."""
 
 import argparse
 from collections import Counter
@@ -11,14 +11,14 @@ from look_around_ros.settings.camera import MeshSettings
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    parser.add_argument("--photos", action="store_true", help="pictures of any shape, for patches")
     add_flags(parser, "meshes", MeshSettings)
 
 
 def main(args: argparse.Namespace) -> int:
     from look_around_ros.worlds.sets import prepare
 
-    counts = Counter(
-        entry.split for entry in prepare(args.folder, args.out, MeshSettings(args.up).up).entries
-    )
+    scenes = prepare(args.folder, args.out, MeshSettings(args.up).up, args.photos)
+    counts = Counter(entry.split for entry in scenes.entries)
     print(f"{args.out}: {counts['train']} train, {counts['val']} val, {counts['test']} test")
     return 0

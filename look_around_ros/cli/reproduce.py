@@ -1,29 +1,59 @@
-"""Train the CVPR 2018 agent and its baselines, and set their errors beside the published ones."""
+"""Train a paper's agent and its baselines, and set their errors beside the published ones."""
 
 import argparse
 import json
 from pathlib import Path
 
-from look_around_ros.cli.flags import add_flags
+from look_around_ros.cli.flags import Pairs, add_flags
 from look_around_ros.errors import InputError
+from look_around_ros.files import write_whole
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.recipe import Recipe, load_recipe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", type=Path, metavar="DATA", help="a folder or a prepared set, of scenes or objects")
+    add("data", type=Path, metavar="DATA", help="a folder or a prepared set")
     add("--out", type=Path, required=True, metavar="DIR", help="for weights, tables and reports")
-    add("--recipe", help="a shipped recipe's name or a file; default: the shipped agent's")
+    add("--paper", choices=("lookaround", "simglim"), default="lookaround")
+    add("--recipe", help="a shipped recipe's name or a file; default: the paper's agent's")
+    add = parser.add_argument_group("lookaround").add_argument
     add("--unseen", type=Path, metavar="DATA", help="objects of other classes, to test on too")
     add("--only", metavar="POLICY", help="just train this one's predictor, to share out the work")
+    add = parser.add_argument_group("simglim").add_argument
+    add("--weights", nargs="+", action=Pairs, metavar="VARIANT=AGENT",
+        help="use these for detached, end-to-end or random, instead of training")  # fmt: skip
     add_flags(parser, "where", AgentChoice, omit=("agent", "policy"))
     add_flags(parser, "changes to the recipe", Recipe, omit=("policy",), defaults=False)
 
 
 def main(args: argparse.Namespace) -> int:
+    for flag in ("unseen", "only") if args.paper == "simglim" else ("weights",):
+        if getattr(args, flag):
+            raise InputError(f"--{flag} does not go with --paper {args.paper}")
+    (_simglim if args.paper == "simglim" else _lookaround)(args)
+    return 0
+
+
+def _simglim(args: argparse.Namespace) -> None:
+    from look_around_ros.agents.checkpoint import pick_device
+    from look_around_ros.learning.simglim_paper import Study
+    from look_around_ros.results import simglim_report
+    from look_around_ros.worlds.sets import prepared
+
+    recipe = load_recipe(args.recipe or "simglim-paper", Recipe.own(vars(args)))
+    scenes = prepared(args.data, args.out / "scenes", photos=True)
+    study = Study(scenes, recipe, args.weights or {}, args.out, pick_device(args.device or "auto"))
+    result = study.result()
+    print(simglim_report.text(result), flush=True)
+    starts, result["shared_patches"] = study.from_several_starts()
+    write_whole(args.out / "simglim.json", json.dumps(result))
+    write_whole(args.out / "simglim.html", simglim_report.html(result, starts))
+    print(f"figures: {args.out / 'simglim.html'}")
+
+
+def _lookaround(args: argparse.Namespace) -> None:
     from look_around_ros.agents.checkpoint import load_agent, pick_device
-    from look_around_ros.files import write_whole
     from look_around_ros.learning.comparison import Method, compare
     from look_around_ros.learning.reproduction import POLICIES, predictor, test_sets, with_published
     from look_around_ros.learning.strips import strips
@@ -39,7 +69,7 @@ def main(args: argparse.Namespace) -> int:
     scenes = prepared(args.data, args.out / "scenes")
     if args.only:
         predictor(args.only, recipe, scenes, args.out, device)
-        return 0
+        return
     tests = test_sets(scenes, recipe, open_set(args.unseen) if args.unseen else None)
     if not all(tests.values()):
         raise InputError(f"{args.data} has no test split")
@@ -56,4 +86,3 @@ def main(args: argparse.Namespace) -> int:
         write_whole(args.out / f"{name}.json", json.dumps(result))
         write_whole(args.out / f"{name}.html", report(result, strips(methods, task, test)))
         print(f"figures: {args.out / name}.html")
-    return 0

@@ -24,7 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     import torch
 
-    from look_around_ros.agents.checkpoint import class_name, load_agent, new_agent, pick_device
+    from look_around_ros.agents.checkpoint import (
+        class_name,
+        load_agent,
+        new_agent,
+        pick_device,
+        reconfigured,
+    )
     from look_around_ros.learning.team import join_team
     from look_around_ros.learning.training import BEST, Training
     from look_around_ros.worlds.sets import is_prepared, prepared
@@ -42,7 +48,9 @@ def main(args: argparse.Namespace) -> int:
     name = args.recipe or default_recipe(kind, bool(agent), device.type == "cpu")
     recipe = load_recipe(name, overrides)
     torch.manual_seed(recipe.seed)
-    agent = agent or new_agent(recipe.agent, recipe.model)
+    agent = (
+        reconfigured(agent, args.model or {}) if agent else new_agent(recipe.agent, recipe.model)
+    )
     out = args.out or Path("runs", Path(name).stem)
 
     with join_team(device) as team:
@@ -50,7 +58,7 @@ def main(args: argparse.Namespace) -> int:
             raise InputError("under torchrun, DATA must be a set from `look-around prepare`")
         if team.leader:
             print(f"recipe {name} on {team.device}, in {out}", flush=True)
-        scenes = prepared(args.data, out / "scenes")
+        scenes = prepared(args.data, out / "scenes", photos=recipe.task == "patches")
         progress = Training(agent, recipe, scenes, out, team).run(args.minutes)
     if team.leader and progress.finished:
         print(f"{out / BEST}: validation error {progress.best_error:.2f}")

@@ -18,7 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, required=True, metavar="DIR", help="for weights, the table and a report"
     )
     add(
-        "--agent", nargs="+", action="extend", help="the policies to transfer; default: all shipped"
+        "--agent",
+        nargs="+",
+        action="extend",
+        help="the policies to transfer; default: all shipped but simglim",
     )
     add("--seeds", nargs="+", type=int, default=[0, 1, 2], metavar="N", help="default: 0 1 2")
     add("--recipe", default="recogniser", help="a shipped recipe's name or a file")
@@ -56,9 +59,8 @@ def main(args: argparse.Namespace) -> int:
         return 0
     if not (test := scenes.split("test")):
         raise InputError(f"{args.data} has no labelled test split")
-    guides = {
-        name: load_agent(name, device) for name in args.agent or SHIPPED_AGENTS[scenes.subject]
-    }
+    usual = [name for name in SHIPPED_AGENTS[scenes.subject] if name != "simglim"]
+    guides = {name: load_agent(name, device) for name in args.agent or usual}
     for guide in guides.values():
         make_task(recipe.task).check(guide, scenes.subject)
     seeds = [methods_of_seed(own, scenes, guides, out, device) for out, own in runs.items()]

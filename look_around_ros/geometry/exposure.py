@@ -16,8 +16,11 @@ class Exposure:
 
     def __init__(self, device: torch.device) -> None:
         self._brightness = torch.full((_HEIGHT, 2 * _HEIGHT), torch.nan, device=device)
+        self._gain = 1.0
 
     def match(self, glimpse: Glimpse) -> Glimpse:
+        """Take in a new glimpse, and return it at the exposure of those before it."""
+        self._gain = 1.0
         thinning = max(1, min(glimpse.image.shape[-2:]) // 100)
         thin = dataclasses.replace(glimpse, image=glimpse.image[..., ::thinning, ::thinning])
         colours, margins = project(thin, _HEIGHT)
@@ -29,7 +32,12 @@ class Exposure:
             gain = ratios.median()
             # Something that moved changes some of the ratios; exposure changes them all alike.
             if (gain - 1).abs() > 0.02 + 2 * (ratios - gain).abs().median():
-                glimpse = dataclasses.replace(glimpse, image=(glimpse.image * gain).clamp(max=1))
-                brightness = brightness * gain
+                self._gain, brightness = gain.item(), brightness * gain
         self._brightness = torch.where(self._brightness.isnan(), brightness, self._brightness)
-        return glimpse
+        return self.alike(glimpse)
+
+    def alike(self, glimpse: Glimpse) -> Glimpse:
+        """Another copy of the latest glimpse, changed as that was."""
+        if self._gain == 1:
+            return glimpse
+        return dataclasses.replace(glimpse, image=(glimpse.image * self._gain).clamp_(max=1))

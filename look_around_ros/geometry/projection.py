@@ -27,13 +27,22 @@ class Glimpse:
 
     @classmethod
     def of_pixels(
-        cls, pixels: NDArray[np.uint8], pose: tuple[float, float], lens: Lens, device: torch.device
+        cls,
+        pixels: NDArray[np.uint8],
+        pose: tuple[float, float],
+        lens: Lens,
+        device: torch.device,
+        height: float | None = None,
     ) -> "Glimpse":
-        """A batch of one, from a scene in RGB or from an object in RGBA."""
+        """A batch of one, from a scene in RGB or from an object in RGBA.
+
+        A scene keeps only the detail that a panorama of `height` needs, which saves most time.
+        """
         if pixels.shape[2] == 4:
             image = torch.from_numpy(object_views.as_view(pixels)).to(device)[None, None]
         else:
-            image = torch.from_numpy(pixels).to(device)[None].permute(0, 3, 1, 2) / 255
+            image = torch.from_numpy(pixels)[None].permute(0, 3, 1, 2)
+            image = (_fine_enough(image, lens, height) if height else image).to(device) / 255
         return cls(image, torch.tensor([pose], device=device), lens)
 
 
@@ -119,14 +128,17 @@ def read_frames(
     Detail finer than the pixels of a panorama of `height` is averaged out first. Outside the
     frame, the colour of its edge continues.
     """
-    frames = glimpse.image
-    if glimpse.lens.panorama_height((frames.shape[-2], frames.shape[-1])) > 1.75 * height:
-        # Bilinear reading then adds the blur that makes up one panorama pixel.
-        size = glimpse.lens.size_matching(1.5 * height)
-        frames = F.interpolate(frames, size, mode="bilinear", antialias=True)
+    frames = _fine_enough(glimpse.image, glimpse.lens, height)
     points, margins = locate(glimpse.pose, glimpse.lens, pan, tilt)
     colours = F.grid_sample(frames, points, padding_mode="border", align_corners=False)
     return colours, margins[:, None]
+
+
+def _fine_enough(frames: Tensor, lens: Lens, height: float) -> Tensor:
+    if lens.panorama_height((frames.shape[-2], frames.shape[-1])) <= 1.75 * height:
+        return frames
+    # Bilinear reading then adds the blur that makes up one panorama pixel.
+    return F.interpolate(frames, lens.size_matching(1.5 * height), mode="bilinear", antialias=True)
 
 
 def project(glimpse: Glimpse, height: int) -> tuple[Tensor, Tensor]:

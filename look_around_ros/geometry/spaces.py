@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.projection import footprints
 from look_around_ros.geometry.viewgrid import Viewgrid
 from look_around_ros.settings.motion import Head, Range, wrap
 
@@ -46,6 +47,11 @@ class Space:
     def separation(self, poses: Tensor) -> Tensor:
         """[..., C] how far each candidate is from `poses` [..., 2], whole turns aside."""
         return wrap(self.poses - poses[..., None, :]).norm(dim=-1)
+
+    @lru_cache(maxsize=2)  # noqa: B019
+    def footprints(self, height: int) -> Tensor:
+        """[C, H x 2H] the share of each panorama pixel in each candidate's view."""
+        return footprints(self.poses, self.lens, height).flatten(1)
 
 
 @dataclass(frozen=True)

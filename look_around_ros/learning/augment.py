@@ -1,4 +1,4 @@
-"""Turns each training scene or object into another that could exist."""
+"""Turns each training scene, object or photo into another that could exist."""
 
 import math
 
@@ -10,6 +10,7 @@ from look_around_ros.dice import Dice
 from look_around_ros.geometry import sphere
 from look_around_ros.worlds.objects import KEPT, ObjectWorld
 from look_around_ros.worlds.panorama import PanoramaWorld
+from look_around_ros.worlds.photos import PhotoWorld
 
 
 def augment_scenes(layers: Tensor, dice: Dice, strength: float, height: int) -> PanoramaWorld:
@@ -63,3 +64,17 @@ def augment_objects(layers: Tensor, dice: Dice, strength: float, upside_down: bo
     views = F.grid_sample(world.pixels[objects, source, 0], grid, "bicubic", align_corners=False)
     gain = (dice.normal(1, 1, 1) * 0.05 * strength).exp()
     return ObjectWorld((views * gain).clamp(0, 1)[:, :, None], world.coverage[objects, source])
+
+
+def augment_photos(layers: Tensor, dice: Dice, strength: float) -> PhotoWorld:
+    """A world from bytes [B, 224, 224, 4]: mirrored, recoloured, and half of them cropped."""
+    cropped = dice.uniform(1) < 0.5
+    scales = 1 - dice.uniform(2, high=min(0.3 * strength, 0.8)) * cropped
+    shifts = dice.uniform(2, low=-1) * (1 - scales)
+    scales[:, 0] *= (dice.uniform() - 0.5).sign()
+    steps = sphere.pixel_centres(layers.shape[1], layers.device)
+    grid = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1)
+    grid = grid * scales[:, None, None] + shifts[:, None, None]
+    floats = layers.permute(0, 3, 1, 2) / 255
+    warped = F.grid_sample(floats, grid, "bicubic", "border", align_corners=False).clamp(0, 1)
+    return PhotoWorld(_recolour(warped[:, :3], dice, strength / 2), warped[:, 3:])

@@ -9,15 +9,16 @@ from torch import Tensor
 
 from look_around_ros.agents.base import Agent
 from look_around_ros.dice import Dice
-from look_around_ros.learning.augment import augment_objects, augment_scenes
+from look_around_ros.learning.augment import augment_objects, augment_photos, augment_scenes
 from look_around_ros.learning.tasks import Task
 from look_around_ros.learning.trials import Trial
 from look_around_ros.settings.recipe import Recipe
 from look_around_ros.worlds.objects import ObjectWorld
 from look_around_ros.worlds.panorama import PanoramaWorld
+from look_around_ros.worlds.photos import PhotoWorld
 from look_around_ros.worlds.sets import SceneSet
 
-_WORLDS: dict[str, Any] = {"scene": PanoramaWorld, "object": ObjectWorld}
+_WORLDS: dict[str, Any] = {"scene": PanoramaWorld, "object": ObjectWorld, "photo": PhotoWorld}
 
 
 def trials(agent: Agent[Any], task: Task, scenes: SceneSet, size: int) -> Iterator[Trial]:
@@ -62,6 +63,8 @@ class Sampler:
             world = _WORLDS[self._scenes.subject].from_bytes(layers)
         elif self._scenes.subject == "scene":
             world = augment_scenes(layers, dice, recipe.augment, recipe.height)
+        elif self._scenes.subject == "photo":
+            world = augment_photos(layers, dice, recipe.augment)
         else:
             world = augment_objects(layers, dice, recipe.augment, recipe.upside_down)
         return world, self._labels[rows], whole

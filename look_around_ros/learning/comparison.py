@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from look_around_ros.agents.base import Agent
 from look_around_ros.learning.evaluation import Outcome, evaluate
@@ -46,28 +47,41 @@ class Bootstrap:
         """95%. One place gives none."""
         return np.percentile(resampled, [2.5, 97.5]).tolist() if self.places > 1 else None
 
+    def summary(self, values: Tensor, first: Tensor | None) -> dict[str, Any]:
+        """The interval of a method's `values` [scenes] and, paired, how the `first` compares."""
+        own = values.double().numpy()
+        resampled = self.means(own)
+        summary: dict[str, Any] = {"interval": self.interval(resampled)}
+        if first is not None:
+            theirs = first.double().numpy()
+            leader = self.means(theirs)
+            summary["first_minus_this"] = float(theirs.mean() - own.mean())
+            summary["first_minus_this_interval"] = self.interval(leader - resampled)
+            summary["first_over_this"] = float(theirs.mean() / max(own.mean(), 1e-9))
+            summary["first_over_this_interval"] = self.interval(leader / resampled.clip(1e-9))
+        return summary
+
 
 def compare(methods: list[Method], task: Task, scenes: SceneSet) -> dict[str, Any]:
     """The result of `look-around evaluate`. The first method is set against each of the others."""
     outcomes = [evaluate(m.agent, m.policy, task, scenes, label=m.name) for m in methods]
     bootstrap = Bootstrap([entry.place for entry in scenes.entries])
-    finals = [outcome.errors[..., -1].mean(1).double().numpy() for outcome in outcomes]
-    first = bootstrap.means(finals[0])
     rows = []
-    for method, outcome, final in zip(methods, outcomes, finals, strict=True):
-        resampled = bootstrap.means(final)
-        row = _row(method, outcome) | {"interval": bootstrap.interval(resampled)}
-        if method is not methods[0]:
-            row["first_minus_this"] = float(finals[0].mean() - final.mean())
-            row["first_minus_this_interval"] = bootstrap.interval(first - resampled)
-            row["first_over_this"] = float(finals[0].mean() / max(final.mean(), 1e-9))
-            row["first_over_this_interval"] = bootstrap.interval(first / resampled.clip(1e-9))
-        rows.append(row)
-    counts = {"scenes": len(scenes), "places": bootstrap.places, "starts": len(task.starts())}
+    for method, outcome in zip(methods, outcomes, strict=True):
+        metrics = {}
+        for name, values in outcome.metrics.items():
+            first = None if outcome is outcomes[0] else outcomes[0].metrics[name][..., -1].mean(1)
+            summary = bootstrap.summary(values[..., -1].mean(1), first)
+            metrics[name] = {"error": values.mean((0, 1)).tolist(), **summary}
+        row = _row(method, outcome) | next(iter(metrics.values()))
+        rows.append(row | {"metrics": metrics} if len(metrics) > 1 else row)
     return {
         "format": FORMAT,
         "task": task.name,
-        **counts,
+        "metric": task.metric,
+        "scenes": len(scenes),
+        "places": bootstrap.places,
+        "starts": outcomes[0].errors.shape[1],
         "error": rows[0]["error"],
         "methods": rows,
     }
@@ -81,7 +95,6 @@ def _row(method: Method, outcome: Outcome) -> dict[str, Any]:
         "agent": method.agent_name,
         "policy": method.policy,
         "peeks": method.policy in PEEKING_POLICIES,
-        "error": outcome.errors.mean((0, 1)).tolist(),
         "seconds": outcome.seconds.mean((0, 1)).tolist(),
         "glimpses": outcome.active.sum(-1).float().mean().item(),
         "distinct_routes": len(outcome.poses.flatten(0, 1).flatten(1).unique(dim=0)),

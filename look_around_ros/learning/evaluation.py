@@ -1,6 +1,6 @@
 """Runs any agent under any policy on any task."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +30,8 @@ class Outcome:
     poses: Tensor
     """With a last axis of pan and tilt."""
     active: Tensor
+    metrics: dict[str, Tensor]
+    """All of the task's by name, `errors` being the first."""
 
 
 def rows_at_once(device: torch.device) -> int:
@@ -57,46 +59,46 @@ def evaluate(
     scenes: SceneSet,
     starts: Tensor | None = None,
     *,
-    every_glimpse: bool = True,
+    after: Container[int] | None = None,
     label: str | None = None,
 ) -> Outcome:
-    """Episodes in every scene from each of `starts` [N, 2], by default all the task's own.
+    """Episodes in every scene from each of `starts` [N, 2], by default the task's own.
 
-    Without `every_glimpse`, only the last belief is decoded. A `label` shows progress.
+    With `after`, only those glimpses and the last are recorded. A `label` shows progress.
     """
-    starts = task.starts() if starts is None else starts
-    size = max(1, rows_at_once(agent.device) // max(len(starts), 4))
-    records = []
+    tried = task.tried(scenes) if starts is None else starts.expand(len(scenes), -1, -1)
+    size = max(1, rows_at_once(agent.device) // max(tried.shape[1], 4))
+    records: list[Tensor] = []
     with tqdm(
         total=len(scenes), desc=label, unit="scene", leave=False, disable=None if label else True
     ) as bar:
         for index, trial in enumerate(trials(agent, task, scenes, size)):
             chooser = policy_in_trial(policy, agent, trial)
             steps = []
-            for episodes in play(
-                agent, chooser, task, trial, starts.expand(trial.scenes, -1, -1), index
-            ):
-                if every_glimpse:
+            for episodes in play(agent, chooser, task, trial, tried.split(size)[index], index):
+                if recorded := after is None or episodes.glimpses in after:
                     steps.append(_record(episodes, trial))
-            record = torch.stack(steps or [_record(episodes, trial)], 1)
+            steps += [] if recorded else [_record(episodes, trial)]
+            record = torch.stack([values for values, _ in steps], 1)
             records.append(record.unflatten(0, (trial.scenes, -1)).cpu())
             bar.update(trial.scenes)
-    return _outcome(records)
+    return _outcome(records, steps[0][1])
 
 
-def _record(episodes: Episodes, trial: Trial) -> Tensor:
-    error = trial.error(episodes.agent.decode(episodes.state))
+def _record(episodes: Episodes, trial: Trial) -> tuple[Tensor, list[str]]:
+    """[B, 5 + metrics] and the metrics' names."""
+    metrics = trial.metrics(episodes.agent.decode(episodes.state))
     expected = episodes.agent.expected_error(episodes.state)
-    expected = torch.full_like(error, torch.nan) if expected is None else expected
-    return torch.stack(
-        [error, expected, episodes.seconds, *episodes.visited[:, -1].T, episodes.active], 1
-    )
+    expected = torch.full_like(episodes.seconds, torch.nan) if expected is None else expected
+    facts = [expected, episodes.seconds, *episodes.visited[:, -1].T, episodes.active]
+    return torch.stack([*facts, *metrics.values()], 1), list(metrics)
 
 
-def _outcome(records: list[Tensor]) -> Outcome:
+def _outcome(records: list[Tensor], names: list[str]) -> Outcome:
     steps = torch.arange(max(record.shape[2] for record in records))
     whole = torch.cat([record[:, :, steps.clamp(max=record.shape[2] - 1)] for record in records])
     active = torch.cat([steps.expand(*r.shape[:2], -1) < r.shape[2] for r in records]) & (
-        whole[..., 5] > 0
+        whole[..., 4] > 0
     )
-    return Outcome(whole[..., 0], whole[..., 1], whole[..., 2], whole[..., 3:5], active)
+    metrics = dict(zip(names, whole[..., 5:].unbind(-1), strict=True))
+    return Outcome(whole[..., 5], whole[..., 0], whole[..., 1], whole[..., 2:4], active, metrics)

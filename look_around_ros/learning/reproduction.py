@@ -1,11 +1,13 @@
 """Table 1 and Figure 4 of "Learning to Look Around", on any data."""
 
 import dataclasses
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from look_around_ros.agents.base import Agent
 from look_around_ros.agents.checkpoint import load_agent, new_agent, read_tensors
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.files import write_whole
@@ -50,20 +52,34 @@ def predictor(
         own = dataclasses.replace(own, steps=steps, pattern_scenes=0, turntable=0)
     if policy == "one-view":
         own = dataclasses.replace(own, steps=0, pretrain_steps=max(own.pretrain_steps, own.steps))
-    kept = out / f"{policy}.safetensors"
-    if not kept.exists():
-        torch.manual_seed(own.seed)
-        agent = new_agent(own.agent, own.model)
+
+    def plan(agent: Agent[Any]) -> None:
         if policy == "large-action":
             # The predictor for random moves has met every move, so it judges among them.
             judge = predictor("random", recipe, scenes, out, device).agent
             fit_large_action(judge, make_task(own.task), scenes.split("val"))
             agent.plans = judge.plans
-        Training(agent, own, scenes, out / policy, Team(device)).run()
-        write_whole(kept, (out / policy / BEST).read_bytes())
-    elif not same_run(read_tensors(kept)[1]["training"], identity(own, scenes)):
-        raise InputError(f"{kept} is from another recipe or other data: choose another --out")
+
+    kept = trained(own, scenes, out / f"{policy}.safetensors", device, plan)
     return Method(recipe.agent, load_agent(kept, device), policy)
+
+
+def trained(
+    recipe: Recipe,
+    scenes: SceneSet,
+    kept: Path,
+    device: torch.device,
+    before: Callable[[Agent[Any]], None] = lambda agent: None,
+) -> Path:
+    """The checkpoint `kept`, trained in a folder beside it unless it is there already."""
+    if not kept.exists():
+        torch.manual_seed(recipe.seed)
+        before(agent := new_agent(recipe.agent, recipe.model))
+        Training(agent, recipe, scenes, kept.with_suffix(""), Team(device)).run()
+        write_whole(kept, (kept.with_suffix("") / BEST).read_bytes())
+    elif not same_run(read_tensors(kept)[1]["training"], identity(recipe, scenes)):
+        raise InputError(f"{kept} is from another recipe or other data: choose another --out")
+    return kept
 
 
 def with_published(result: dict[str, Any], column: str) -> dict[str, Any]:

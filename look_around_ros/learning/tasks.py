@@ -11,11 +11,14 @@ from torch import Tensor
 from look_around_ros.agents.base import Agent
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.patches import COUNT, USUAL_START, PatchSpace, patch_poses
 from look_around_ros.geometry.spaces import RingSpace, Space, ViewgridSpace
 from look_around_ros.geometry.viewgrid import GRIDS
+from look_around_ros.learning.patch_trial import PatchTrial
 from look_around_ros.learning.trials import ObjectTrial, SphereTrial, Trial, ViewgridTrial
 from look_around_ros.settings.budget import DEFAULT_GLIMPSES, Budget
 from look_around_ros.settings.camera import DEFAULT_FOV, IdealCamera
+from look_around_ros.worlds.sets import SceneSet
 
 
 class Task(ABC):
@@ -24,6 +27,7 @@ class Task(ABC):
     Trial: ClassVar[type[Trial]]
     rivals: ClassVar[tuple[tuple[str, str], ...]] = (("", "random"),)
     """Agents and policies that every report shows. An empty agent is the one under test."""
+    metric: ClassVar[str] = "Mean squared error x1000"
 
     def __init__(self, camera: IdealCamera, budget: Budget) -> None:
         self.camera, self.budget = camera, budget.for_subject(self.subject)
@@ -37,8 +41,9 @@ class Task(ABC):
         return same_budget and same_view and camera.head == IdealCamera().head
 
     def check(self, agent: Agent[Any], data_subject: str) -> None:
+        takes_it = self.subject == "photo" and agent.takes_patches
         for what, subject in (
-            ("the agent is for", agent.subject),
+            ("the agent is for", self.subject if takes_it else agent.subject),
             ("the data holds", data_subject),
         ):
             if subject != self.subject:
@@ -46,12 +51,16 @@ class Task(ABC):
                     f"task {self.name} is about {self.subject}s, but {what} {subject}s"
                 )
 
+    def tried(self, scenes: SceneSet) -> Tensor:
+        """[scenes, N, 2] the first poses of an evaluation."""
+        return self.starts().expand(len(scenes), -1, -1)
+
     @abstractmethod
     def space(self, agent: Agent[Any], device: torch.device) -> Space: ...
 
     @abstractmethod
     def starts(self) -> Tensor:
-        """[N, 2] the first poses, all of which are tried."""
+        """[N, 2] the possible first poses."""
 
     @abstractmethod
     def validation_starts(self) -> Tensor:
@@ -125,8 +134,35 @@ class TurntableTask(ObjectsTask):
         return RingSpace(self.grid.lens, self.camera.head, grid=self.grid).poses
 
 
+class PatchesTask(Task):
+    """The SimGlim protocol: any picture as 14 x 14 patches, the first of them at random."""
+
+    name, subject, Trial = "patches", "photo", PatchTrial
+    rivals = (("", "random"), ("", "fixed"))
+    metric = "Metric A, the mean RGB distance on 0 to 255"
+
+    def __init__(self, camera: IdealCamera, budget: Budget) -> None:
+        if camera != IdealCamera() or budget.seconds is not None:
+            raise InputError(f"task {self.name} has no camera, and its moves take no time")
+        super().__init__(camera, budget)
+
+    def space(self, agent: Agent[Any], device: torch.device) -> Space:
+        return PatchSpace(device=device)
+
+    def starts(self) -> Tensor:
+        return patch_poses()
+
+    def tried(self, scenes: SceneSet) -> Tensor:
+        """One seeded start a picture, the same for every method."""
+        generator = torch.Generator().manual_seed(0)
+        return self.starts()[torch.randint(COUNT, (len(scenes), 1), generator=generator)]
+
+    def validation_starts(self) -> Tensor:
+        return self.starts()[[USUAL_START]]
+
+
 TASKS: dict[str, type[Task]] = {
-    task.name: task for task in (SphereTask, ViewgridTask, ObjectsTask, TurntableTask)
+    task.name: task for task in (SphereTask, ViewgridTask, ObjectsTask, TurntableTask, PatchesTask)
 }
 
 

@@ -65,12 +65,19 @@ class Training:
                 "training needs scenes of at least two places, one to fit on and one to validate "
                 f"on: found {len(self.training)} and {len(self.validation)} scenes for them"
             )
+        if recipe.validation_scenes:
+            self.validation = self.validation.across_places(recipe.validation_scenes)
         if type(agent).loss is Agent.loss:
             raise InputError(f"agent {type(agent).__name__} has no loss, so it cannot be trained")
         one_view = make_task(recipe.task, budget=Budget(glimpses=1))
         stages = [
             Stage("one-view", one_view, recipe.pretrain_steps, ()),
-            Stage("best", make_task(recipe.task), recipe.steps, recipe.frozen),
+            Stage(
+                "best",
+                make_task(recipe.task, budget=Budget(recipe.glimpses)),
+                recipe.steps,
+                recipe.frozen,
+            ),
         ]
         self.stages = [stage for stage in stages if stage.steps] or stages[1:]
         self.stages[-1] = dataclasses.replace(self.stages[-1], name="best")
@@ -150,9 +157,7 @@ class Training:
     def _validate(self, learner: Learner, log: SummaryWriter) -> None:
         progress, stage, agent = self.progress, learner.stage, learner.averaged.eval()
         starts = stage.task.validation_starts()
-        outcome = evaluate(
-            agent, self.recipe.policy, stage.task, self.validation, starts, every_glimpse=False
-        )
+        outcome = evaluate(agent, self.recipe.policy, stage.task, self.validation, starts, after=())
         error = outcome.errors.mean().item()
         log.add_scalar("validation/error", error, progress.step)
         tqdm.write(f"{self.out / stage.name}, update {progress.step}: validation error {error:.2f}")

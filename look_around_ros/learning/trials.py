@@ -12,7 +12,7 @@ from look_around_ros.agents.base import Prediction
 from look_around_ros.agents.lookaround.recogniser import LabelPrediction
 from look_around_ros.geometry import sphere
 from look_around_ros.geometry.mosaic import Mosaic
-from look_around_ros.geometry.projection import Glimpse, footprints
+from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.spaces import Space, ViewgridSpace
 from look_around_ros.worlds.objects import KEPT
 
@@ -64,6 +64,10 @@ class Trial(ABC):
             1000
             * (self._by_scene(self._mean(self.residual(prediction))) / known[:, None]).flatten()
         )
+
+    def metrics(self, prediction: Prediction) -> dict[str, Tensor]:
+        """Each [B]. Methods are compared by the first."""
+        return {"error": self.error(prediction)}
 
     def _by_scene(self, rows: Tensor) -> Tensor:
         return rows.unflatten(0, (self.scenes, -1))
@@ -117,12 +121,8 @@ class SphereTrial(Trial):
         return maps
 
     def pool(self, pictures: Tensor) -> Tensor:
-        return sphere.resize(pictures, 32).flatten(1) @ self._footprints.T
-
-    @cached_property
-    def _footprints(self) -> Tensor:
-        areas = sphere.solid_angles(32, self.space.device)
-        return (footprints(self.space.poses, self.space.lens, 32) * areas).flatten(1)
+        weighted = sphere.resize(pictures, 32) * sphere.solid_angles(32, pictures.device)
+        return weighted.flatten(1) @ self.space.footprints(32).T
 
     def _glimpse(self, poses: Tensor) -> Glimpse:
         lens = self.space.lens

@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import yaml
 
 from look_around_ros.errors import Fault, InputError
-from look_around_ros.files import fresh_name, write_whole
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.nodes.base import GraphNode
 from look_around_ros.nodes.commands import CommandPublisher
@@ -22,6 +20,7 @@ from look_around_ros.rig.decoding import decode
 from look_around_ros.rig.driver import Driver
 from look_around_ros.rig.measure import Measurement, Turn, measure
 from look_around_ros.rig.rectify import rectify
+from look_around_ros.rig.rig_file import write_rig
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Head, Pose, wrap
 from look_around_ros.settings.rig import Rig
@@ -144,17 +143,9 @@ class CheckNode(GraphNode):
         agrees = bool(lens and found.fov_deg and abs(found.fov_deg[0] / lens.fov_deg[0] - 1) < 0.05)
         rig = found.applied(self.rig, keep_lens=agrees)
         print(*_report(found, rig, lens if not agrees else None), sep="\n")
-        plain = dataclasses.asdict(Rig())
-        chosen = {
-            k: v for k, v in dataclasses.asdict(rig).items() if v != plain[k] or k == "format"
-        }
-        if rig.calibration and agrees:
-            chosen["calibration"] = str(Path(rig.calibration).absolute())
-        elif found.fov_deg:
-            chosen.pop("calibration", None)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path = fresh_name(path)
-        write_whole(path, yaml.safe_dump(chosen, sort_keys=False, default_flow_style=None))
+        if found.fov_deg and not agrees:
+            rig = dataclasses.replace(rig, calibration=None)
+        path = write_rig(rig, path)
         print(f"wrote {path}: try `look-around run --rig {path} --autostart`")
 
 

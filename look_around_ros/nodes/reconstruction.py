@@ -128,8 +128,7 @@ class ReconstructionNode(Follower):
         self._scores.publish(work.scores)
         taken_ms = 1000 * (time.monotonic() - received)
         time.sleep(0.02)  # In one process, drawing would compete with the move that is on its way.
-        glimpse = work.explorer.glimpse
-        label = self._labeller.label(glimpse, tag.step) if self._labeller and glimpse else {}
+        label = self._labeller.label(work.explorer.glimpse(), tag.step) if self._labeller else {}
         work.folder.add(frame, decision, taken_ms, **label)
         self._display.show(work.folder, frame, work.explorer.head, tag.stamp_ns or 0)
 

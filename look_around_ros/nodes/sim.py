@@ -25,8 +25,8 @@ from look_around_ros.simulation.description import describe_rig
 from look_around_ros.simulation.encodings import encode
 from look_around_ros.simulation.head import SimulatedHead
 from look_around_ros.simulation.objects import ObjectRenderer
-from look_around_ros.worlds.images import sample_or_file
 from look_around_ros.worlds.meshes import Mesh
+from look_around_ros.worlds.scene_files import sample_or_file
 
 _JOINT_PERIOD = 0.025
 

@@ -1,5 +1,6 @@
 """A belief as pictures: what was seen, the guess at the rest, and how wrong that may be."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,6 +11,9 @@ from torch import Tensor
 from look_around_ros.agents.base import Prediction
 from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.rig.frame import Frame, Pixels
+
+GlimpseAt = Callable[[int | None], Glimpse]
+"""Gives a glimpse, as fine as a panorama of some height."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,8 @@ class Belief:
 class Canvas(Protocol):
     """Keeps the glimpses of one episode, and pastes them over predictions."""
 
-    def paste(self, frame: Frame, glimpse: Glimpse) -> None:
-        """A frame, and the glimpse that the agent got of it."""
+    def paste(self, frame: Frame, glimpse: GlimpseAt) -> None:
+        """A frame, and the same at the exposure that the agent got."""
 
     def belief(self, prediction: Prediction, full: bool = False) -> Belief:
         """At the size for display, or else at `full` resolution."""
@@ -35,7 +39,7 @@ class Canvas(Protocol):
         """A displayed belief as views side by side, and the size of one."""
 
     def recording(self, names: list[str]) -> dict[str, bytes]:
-        """The files that make what was seen a world, given those of the glimpses."""
+        """Its further files, such as a sweep's panorama, given the names of the glimpses'."""
 
 
 def to_bytes(image: Tensor) -> Pixels:

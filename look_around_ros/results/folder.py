@@ -11,10 +11,12 @@ from PIL import Image
 
 from look_around_ros.errors import InputError, describe
 from look_around_ros.explorer import Decision, Explorer
-from look_around_ros.files import check_format, fresh_folder, write_whole
+from look_around_ros.files import check_format, fresh_folder, read_small, write_whole
+from look_around_ros.geometry import patches
 from look_around_ros.results import pictures
 from look_around_ros.results.belief import Belief, Canvas
 from look_around_ros.results.object_canvas import ObjectCanvas
+from look_around_ros.results.photo_canvas import PhotoCanvas
 from look_around_ros.results.progress import progress_line
 from look_around_ros.results.sphere_canvas import SphereCanvas
 from look_around_ros.rig.frame import Frame, Pixels
@@ -34,31 +36,33 @@ class EpisodeFolder:
         about: dict[str, Any],
         height: int | None = None,
         sweep: bool = False,
+        photo: Image.Image | None = None,
     ) -> None:
         self.path = wanted
         """Once there is a glimpse, the folder that was created: `wanted`, or a numbered one."""
         self.glimpses: list[dict[str, Any]] = []
         self._explorer, self._about, self._height = explorer, about, height
-        self.subject, self._sweep = explorer.agent.subject, sweep or explorer.policy == "cover"
+        self.subject = "photo" if photo else explorer.agent.subject
+        self._sweep = sweep or explorer.policy == "cover"
         self._animation: list[Image.Image] = []
-        self._canvas: Canvas | None = None
+        self._canvas: Canvas | None = PhotoCanvas(photo) if photo else None
         self.shown: Belief | None = None
         """The latest belief, at the size for display."""
 
     @torch.no_grad()
     def add(self, frame: Frame, decision: Decision, decision_ms: float, **more: Any) -> None:
         """Record the frame that the explorer has just seen, with `more` facts about it."""
-        glimpse, name = self._explorer.glimpse, f"glimpses/{len(self.glimpses):03}.png"
-        assert glimpse is not None
-        if self._canvas is None:
+        name = f"glimpses/{len(self.glimpses):03}.png"
+        if not self.glimpses:
             self.path = fresh_folder(self.path)
             (self.path / "glimpses").mkdir()
+        if self._canvas is None:
             self._canvas = (
-                SphereCanvas(frame, self._height, self._sweep, glimpse.image.device)
+                SphereCanvas(frame, self._height, self._sweep, self._explorer.agent.device)
                 if self.subject == "scene"
                 else ObjectCanvas(frame)
             )
-        self._canvas.paste(frame, glimpse)
+        self._canvas.paste(frame, self._explorer.glimpse)
         before, self.shown = self.shown, self._canvas.belief(self._explorer.predict())
         caption = progress_line(len(self.glimpses) + 1, frame.pose, decision.expected_error)
         animated = pictures.animation_frame(self.shown, before, caption)
@@ -74,7 +78,7 @@ class EpisodeFolder:
                 "seconds": round(decision.seconds, 3),
                 "expected_error": decision.expected_error,
                 "image": name,
-                "camera_matrix": frame.lens.matrix(frame.size),
+                **_geometry(frame),
                 **more,
             }
         )
@@ -112,11 +116,17 @@ class EpisodeFolder:
         )
 
 
+def _geometry(frame: Frame) -> dict[str, Any]:
+    if frame.lens == patches.PATCH_LENS:
+        return {"patch": divmod(int(patches.patch_at(torch.tensor(frame.pose))), patches.SIDE)}
+    return {"camera_matrix": frame.lens.matrix(frame.size)}
+
+
 def read_poses(path: Path) -> list[Pose]:
     """The poses of an episode, from its folder or its episode.json."""
     path = path / "episode.json" if path.is_dir() else path
     try:
-        index = json.loads(path.read_bytes())
+        index = json.loads(read_small(path, 10))
         check_format(path, index["format"], FORMAT)
         degrees = np.array([(g["pan_deg"], g["tilt_deg"]) for g in index["glimpses"]], float)
         return [Pose(*pose) for pose in np.radians(degrees[:, :2]).tolist()]

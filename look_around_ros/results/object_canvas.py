@@ -8,9 +8,8 @@ import torch
 import torch.nn.functional as F
 
 from look_around_ros.agents.base import Prediction
-from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.viewgrid import GRIDS
-from look_around_ros.results.belief import Belief, to_bytes
+from look_around_ros.results.belief import Belief, GlimpseAt, to_bytes
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.settings.subjects import VIEWS_TABLE
 
@@ -24,7 +23,7 @@ class ObjectCanvas:
         self._seen: dict[int, Pixels] = {}
         self._angles: list[tuple[float, float]] = []
 
-    def paste(self, frame: Frame, glimpse: Glimpse) -> None:
+    def paste(self, frame: Frame, glimpse: GlimpseAt) -> None:
         self._angles.append(frame.pose.degrees())
         for cell in (
             _GRID.shown(torch.tensor(frame.pose), self._origin).nonzero().flatten().tolist()

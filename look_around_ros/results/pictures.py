@@ -1,6 +1,7 @@
 """Drawing beliefs for people."""
 
 import io
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -57,6 +58,21 @@ def animation_frame(belief: Belief, before: Belief | None, caption: str) -> Imag
     draw.text((6, 5), caption, _EDGE, font)
     draw.text((width + 10, 5), "unseen" if belief.error is None else "expected error", _EDGE, font)
     return sheet
+
+
+def table(columns: dict[str, list[Pixels]], rows: Sequence[str]) -> Pixels:
+    """Pictures of one size, by the heading of their column, beside the names of the `rows`."""
+    height, width = (side + 4 for side in next(iter(columns.values()))[0].shape[:2])
+    left, top = 140, 26
+    sheet = Image.new("RGB", (left + width * len(columns), top + height * len(rows)), (24, 24, 24))
+    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
+    for row, name in enumerate(rows):
+        draw.text((6, top + height * row + height // 2), name, _EDGE, font, "lm")
+    for column, (heading, cells) in enumerate(columns.items()):
+        draw.text((left + width * column, 5), heading, _EDGE, font)
+        for row, pixels in enumerate(cells):
+            sheet.paste(Image.fromarray(pixels), (left + width * column, top + height * row))
+    return np.asarray(sheet)
 
 
 def gif(frames: list[Image.Image]) -> bytes:

@@ -26,9 +26,10 @@ def report(result: dict[str, Any], episodes: list[tuple[str, Pixels]]) -> str:
     body = [
         f"<p>{escape(tables.headline(result))}</p>",
         table(tables.rows(result)),
+        *(f"<h2>{name}</h2>{table(rows)}" for name, rows in tables.other_metrics(result).items()),
         f"<p>{escape(tables.PEEKS)}</p>" * any(method["peeks"] for method in methods),
-        "<h2>Error and elevations</h2>",
-        image(_charts(methods), "error against glimpses and seconds, and the elevations visited"),
+        "<h2>Error and moves</h2>",
+        image(_charts(result), "error against glimpses, and the moves made"),
         "<h2>Episodes</h2><p>The truth, then the belief after each glimpse. What was seen is "
         "outlined, the latest glimpse in red.</p>",
     ]
@@ -93,8 +94,14 @@ def rendered(figure: Figure) -> bytes:
     return file.getvalue()
 
 
-def _charts(methods: list[dict[str, Any]]) -> bytes:
-    figure = Figure(figsize=(12, 4.4), layout="constrained")
+def _charts(result: dict[str, Any]) -> bytes:
+    methods, figure = result["methods"], Figure(figsize=(12, 4.4), layout="constrained")
+    if names := list(methods[0].get("metrics", ())):  # Patches have no time and no elevation.
+        for axes, name in zip(figure.subplots(1, len(names)), names, strict=True):
+            for method in methods:
+                curve(axes, method, None, method["metrics"][name]["error"])
+            axes.set(xlabel="glimpses", ylabel=name)
+        return rendered(figure)
     by_glimpse, by_second, elevations = figure.subplots(1, 3)
     used = [
         band for band in methods[0]["elevations"] if any(m["elevations"][band] for m in methods)

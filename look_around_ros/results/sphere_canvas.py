@@ -8,12 +8,12 @@ import torch
 from look_around_ros.agents.base import Prediction
 from look_around_ros.geometry import sphere
 from look_around_ros.geometry.mosaic import Mosaic
-from look_around_ros.geometry.projection import Glimpse, ViewCutter
+from look_around_ros.geometry.projection import ViewCutter
 from look_around_ros.geometry.viewgrid import Viewgrid
 from look_around_ros.results import pictures
-from look_around_ros.results.belief import Belief, to_bytes
+from look_around_ros.results.belief import Belief, GlimpseAt, to_bytes
 from look_around_ros.rig.frame import Frame
-from look_around_ros.worlds.images import RECORDING
+from look_around_ros.worlds.scene_files import RECORDING
 
 DISPLAY_HEIGHT, MOST_BELIEF_HEIGHT, MOST_RECORDING_HEIGHT = 256, 2048, 4096
 _SHOWN_GRID = Viewgrid(size=64)
@@ -31,9 +31,9 @@ class SphereCanvas:
         heights = {DISPLAY_HEIGHT, self._full, self._recorded or self._full}
         self._mosaics = {rows: Mosaic(1, rows, device) for rows in heights}
 
-    def paste(self, frame: Frame, glimpse: Glimpse) -> None:
+    def paste(self, frame: Frame, glimpse: GlimpseAt) -> None:
         for mosaic in self._mosaics.values():
-            mosaic.paste(glimpse)
+            mosaic.paste(glimpse(mosaic.height))
 
     def belief(self, prediction: Prediction, full: bool = False) -> Belief:
         mosaic = self._mosaics[self._full if full else DISPLAY_HEIGHT]

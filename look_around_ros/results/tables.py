@@ -7,8 +7,8 @@ PEEKS = "* peeks at the scene, which no robot can do"
 
 def headline(result: dict[str, Any]) -> str:
     return (
-        "Task {task}: {scenes} scenes of {places} places, {starts} start(s) each. Mean squared "
-        "error x1000, with 95% intervals from resampling places.".format(**result)
+        "Task {task}: {scenes} scenes of {places} places, {starts} start(s) each. {metric}, "
+        "with 95% intervals from resampling places.".format(**result)
     )
 
 
@@ -19,16 +19,30 @@ def rows(result: dict[str, Any]) -> list[list[str]]:
     table[0] += ["published"] * published
     for method in result["methods"]:
         row = [method["name"] + " *" * method["peeks"], f"{method['glimpses']:.1f}"]
-        row += [f"{method['seconds'][-1]:.1f}", _figure(method["error"][-1], method["interval"], 2)]
+        row += [f"{method['seconds'][-1]:.1f}", figure(method["error"][-1], method["interval"], 2)]
         for key, digits in (("first_minus_this", 2), ("first_over_this", 3)):
-            row.append(_figure(method.get(key), method.get(f"{key}_interval"), digits))
-        table.append(row + [_figure(method.get("published"), None, 2)] * published)
+            row.append(figure(method.get(key), method.get(f"{key}_interval"), digits))
+        table.append(row + [figure(method.get("published"), None, 2)] * published)
     return table
 
 
 def text(result: dict[str, Any]) -> str:
     footnote = [PEEKS] * any(method["peeks"] for method in result["methods"])
-    return "\n".join([headline(result), "", *aligned(rows(result)), *footnote])
+    lines = [headline(result), "", *aligned(rows(result))]
+    for name, table in other_metrics(result).items():
+        lines += ["", name, *aligned(table)]
+    return "\n".join(lines + footnote)
+
+
+def other_metrics(result: dict[str, Any]) -> dict[str, list[list[str]]]:
+    """The same rows for each of a task's further metrics, by title."""
+    methods = result["methods"]
+    return {
+        f"Metric {name}": rows(
+            {"methods": [method | method["metrics"][name] for method in methods]}
+        )
+        for name in list(methods[0].get("metrics", ()))[1:]
+    }
 
 
 def transfer_headline(result: dict[str, Any]) -> str:
@@ -52,13 +66,13 @@ def transfer_rows(result: dict[str, Any]) -> list[list[str]]:
     first = result["methods"][0]["balanced_accuracy"][-1]
     for index, method in enumerate(result["methods"]):
         curve = method["balanced_accuracy"]
-        lead = _figure(first - curve[-1] if index else None, method["first_minus_this_interval"], 1)
+        lead = figure(first - curve[-1] if index else None, method["first_minus_this_interval"], 1)
         each = [
             " ".join(f"{value:.1f}" for value in values) for values in (curve, method["by_seed"])
         ]
         name, final = (
             method["name"] + " *" * method["peeks"],
-            _figure(curve[-1], method["interval"], 1),
+            figure(curve[-1], method["interval"], 1),
         )
         table.append([name, each[0], final, lead, each[1], f"{method['accuracy'][-1]:.1f}"])
     return table
@@ -73,7 +87,7 @@ def aligned(table: list[list[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
 
 
-def _figure(value: float | None, interval: list[float] | None, digits: int) -> str:
+def figure(value: float | None, interval: list[float] | None, digits: int) -> str:
     if value is None:
         return ""
     bounds = f" [{interval[0]:.{digits}f}, {interval[1]:.{digits}f}]" if interval else ""

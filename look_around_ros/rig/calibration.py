@@ -9,6 +9,7 @@ import numpy as np
 import yaml
 
 from look_around_ros.errors import InputError, describe, unknown
+from look_around_ros.files import read_small
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.settings.rig import Rig
 
@@ -92,23 +93,20 @@ def from_info(info: Any, rectified: bool) -> Calibration:
 
 def read_calibration(path: Path, rectified: bool = False) -> Calibration:
     """A file from camera_calibration, in its YAML or its INI form."""
+    content = read_small(path)
     try:
         if path.suffix.lower() in (".ini", ".txt"):
-            text = re.sub(r"[#;].*", "", path.read_text("utf-8-sig"))
+            text = re.sub(r"[#;].*", "", content.decode("utf-8-sig"))
 
             def numbers(name: str) -> list[float]:
-                return [
-                    float(n)
-                    for n in re.findall(rf"(?m)^{name}\s*$((?:\s+[-+.\d][-+.\deE]*)+)", text)[
-                        0
-                    ].split()
-                ]
+                block = re.findall(rf"(?m)^{name}\s*$((?:\s+[-+.\d][-+.\deE]*)+)", text)[0]
+                return list(map(float, block.split()))
 
             size, d = (numbers("height")[0], numbers("width")[0]), numbers("distortion")
             k, p = numbers("camera matrix"), numbers("projection")
             model = "rational_polynomial" if len(d) > 5 else "plumb_bob"
         else:
-            stored = yaml.safe_load(path.read_bytes())
+            stored = yaml.safe_load(content)
             size, model = (
                 (stored["image_height"], stored["image_width"]),
                 stored.get("distortion_model", ""),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from look_around_ros.settings.fields import Settings, setting
 
-DEFAULT_GLIMPSES = {"scene": 6, "object": 4}
+DEFAULT_GLIMPSES = {"scene": 6, "object": 4, "photo": 37}
 MOST_GLIMPSES = 1000
 
 
@@ -14,7 +14,8 @@ class Budget(Settings):
 
     glimpses: int | None = setting(
         None,
-        "stop after this many glimpses; 6 of a scene or 4 of an object if no other rule is given",
+        "stop after this many glimpses; without another rule, 6 of a scene, 4 of an object or 37 "
+        "patches",
         within=(1, MOST_GLIMPSES),
         metavar="N",
     )

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from look_around_ros.errors import InputError
 from look_around_ros.settings.fields import Settings, setting
 
-SHIPPED_AGENTS = {"scene": ("sphere", "lookaround"), "object": ("lookaround-objects",)}
-"""By subject, the default first."""
+SHIPPED_AGENTS = {"scene": ("sphere", "lookaround", "simglim"), "object": ("lookaround-objects",)}
+"""By a rig's subject."""
+DEFAULT_AGENTS = {"scene": "sphere", "object": "lookaround-objects", "photo": "simglim"}
 PEEKING_POLICIES = ("peek-saliency", "peek-error")
+ATTENTION_POLICIES = ("attention-max", "attention-min", "attention-median", "attention-entropy")
 POLICIES = (
     "learned",
     "one-view",
@@ -17,6 +19,7 @@ POLICIES = (
     "even",
     "cover",
     "fixed",
+    *ATTENTION_POLICIES,
     *PEEKING_POLICIES,
 )
 

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 import re
+import reprlib
 import types
 import typing
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 import yaml
 
 from look_around_ros.errors import InputError, unknown
+from look_around_ros.files import read_small
 
 S = TypeVar("S", bound="Settings")
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
@@ -65,13 +67,14 @@ class Settings:
     @classmethod
     def read(cls: type[S], path: Path, overrides: Mapping[str, Any]) -> S:
         """From a YAML file, with `overrides` on top."""
+        content = read_small(path)
         try:
-            values = yaml.load(path.read_bytes(), _Loader)
+            values = yaml.load(content, _Loader)
             if not isinstance(values, dict):
                 raise InputError("expected lines of `setting: value`")
             for key, value in values.items():
                 cls._checked(key, value)
-        except (yaml.YAMLError, InputError) as error:
+        except (yaml.YAMLError, InputError, RecursionError) as error:
             raise InputError(f"{path}: {' '.join(str(error).split())}") from error
         return cls(**values | dict(overrides))
 
@@ -103,9 +106,9 @@ def _convert(name: str, value: Any, kind: Any) -> Any:
         items = re.findall(r"[^\s,\[\]()]+", value) if isinstance(value, str) else value
         if not isinstance(items, list | tuple) or (... not in kinds and len(items) != len(kinds)):
             count = "a list" if ... in kinds else f"{len(kinds)} values"
-            raise InputError(f"{name} takes {count}, not {value!r}")
+            raise InputError(f"{name} takes {count}, not {reprlib.repr(value)}")
         return tuple(_convert(name, item, kinds[0]) for item in items)
-    if kind is bool and str(value).lower() in _TRUTH:
+    if kind is bool and isinstance(value, str | int) and str(value).lower() in _TRUTH:
         return _TRUTH[str(value).lower()]
     if kind is str and isinstance(value, str | Path | int) and value != "":
         return str(value)
@@ -119,7 +122,7 @@ def _convert(name: str, value: Any, kind: Any) -> Any:
         if math.isfinite(number) and kind(number) == number:
             return kind(number)
     wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
-    raise InputError(f"{name} must be {wanted.get(kind, 'a mapping')}, not {value!r}")
+    raise InputError(f"{name} must be {wanted.get(kind, 'a mapping')}, not {reprlib.repr(value)}")
 
 
 def _check(field: dataclasses.Field[Any], value: Any) -> None:

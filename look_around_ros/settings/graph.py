@@ -8,7 +8,7 @@ from typing import Any
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import MeshSettings
-from look_around_ros.settings.choices import SHIPPED_AGENTS, AgentChoice, refuse_peeking
+from look_around_ros.settings.choices import DEFAULT_AGENTS, AgentChoice, refuse_peeking
 from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.rig import BLACK, Rig, load_rig
 from look_around_ros.settings.subjects import subject_of
@@ -111,7 +111,7 @@ class Graph:
         rig = load_rig(options.rig or default, Rig.own(values))
         if sim and rig.subject == "object" and not values.get("sim_backdrop"):
             rig = dataclasses.replace(rig, background=BLACK)
-        agent = {"agent": SHIPPED_AGENTS[rig.subject][0]}
+        agent = {"agent": DEFAULT_AGENTS[rig.subject]}
         choice = AgentChoice(**agent | AgentChoice.own(values))
         refuse_peeking(choice.policy)
         return cls(

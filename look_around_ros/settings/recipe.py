@@ -19,6 +19,7 @@ class Recipe(Settings):
     model: dict[str, Any] = setting({}, "the agent's own settings")
     task: str = setting("sphere", "the task to train and validate on")
     policy: str = setting("learned", "the policy that moves during training and validation")
+    glimpses: int | None = setting(None, "in an episode, if not the task's", within=(1, 1000))
     pretrain_steps: int = setting(0, "updates with one view", within=(0, 1e9))
     steps: int = setting(1000, "updates with whole episodes", within=(0, 1e9))
     baseline_steps: int | None = setting(
@@ -52,6 +53,9 @@ class Recipe(Settings):
         "auto", "auto takes bfloat16 where the hardware has it", choices=("auto", "float32")
     )
     validate_every: int = setting(250, "updates between validations", within=(1, 1e9))
+    validation_scenes: int | None = setting(
+        None, "validate on at most this many scenes", within=(1, 1e9)
+    )
     pattern_scenes: int = setting(
         64, "training scenes on which the best fixed pattern is found; 0 for none", within=(0, 1e6)
     )
@@ -63,8 +67,10 @@ class Recipe(Settings):
 
 
 def load_recipe(name: str, overrides: Mapping[str, Any]) -> Recipe:
-    """A shipped recipe by name, or a recipe file."""
-    return Recipe.read(named_file("recipe", name, shipped("config", "recipes"), ".yaml"), overrides)
+    """A shipped recipe by name, or a recipe file. Settings of `model` change one by one."""
+    path = named_file("recipe", name, shipped("config", "recipes"), ".yaml")
+    model = Recipe.read(path, {}).model | dict(overrides.get("model", {}))
+    return Recipe.read(path, {**overrides, "model": model})
 
 
 def default_recipe(agent: str, fine_tuning: bool, on_cpu: bool) -> str:

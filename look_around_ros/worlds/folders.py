@@ -7,7 +7,8 @@ from pathlib import Path
 
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.settings.subjects import VIEWS_TABLE, is_storage
-from look_around_ros.worlds import images, meshes
+from look_around_ros.worlds import cubes, images, meshes
+from look_around_ros.worlds.scene_files import RECORDING
 from look_around_ros.worlds.tables import read_table
 
 SPLITS = ("train", "val", "test")
@@ -24,8 +25,8 @@ class Entry:
     label: str = ""
 
 
-def list_folder(folder: Path) -> tuple[str, list[Entry]]:
-    """The subject, `scene` or `object`, and what is under `folder`.
+def list_folder(folder: Path, photos: bool = False) -> tuple[str, list[Entry]]:
+    """The subject, and what is under `folder`. Images are scenes, unless they are `photos`.
 
     Where there are objects, images are their textures. In an episode's folder only a sweep's
     recording counts, since the other pictures hold guesses. A split is empty unless it is given.
@@ -42,20 +43,24 @@ def list_folder(folder: Path) -> tuple[str, list[Entry]]:
             found["object"].append(here)
             folders[:], files = [], []
         elif "episode.json" in files:
-            folders[:], files = [], [name for name in files if name == images.RECORDING]
+            folders[:], files = [], [name for name in files if name == RECORDING]
         elif any(map(is_storage, files)):
             beside = Path(root.removesuffix("-bag"))  # The same sweep, as a folder, counts instead.
-            if not any((beside / name).exists() for name in (images.RECORDING, VIEWS_TABLE)):
+            if not any((beside / name).exists() for name in (RECORDING, VIEWS_TABLE)):
                 found[_bag_subject(Path(root))].append(here)
             files = []
+        for cube in [] if photos else cubes.whole_cubes(Path(root, name) for name in files):
+            others = {face.name for side, face in cube.items() if side != "F"}
+            files = [name for name in files if name not in others]
         for path in (here / name for name in files if not name.startswith(".")):
             for subject, suffixes in (("object", meshes.SUFFIXES), ("scene", images.SUFFIXES)):
                 found[subject] += [path] * (path.suffix.lower() in suffixes)
     subject = "object" if found["object"] else "scene"
     if not found[subject]:
-        raise InputError(f"{folder} holds no panoramas, meshes or sweeps")
+        raise InputError(f"{folder} holds no images, meshes or sweeps")
     rows = _manifest(folder.resolve())
-    return subject, [_entry(path, rows.get(path.as_posix(), {})) for path in sorted(found[subject])]
+    entries = [_entry(path, rows.get(path.as_posix(), {})) for path in sorted(found[subject])]
+    return "photo" if photos and subject == "scene" else subject, entries
 
 
 def split_by_place(entries: list[Entry]) -> list[Entry]:
@@ -89,7 +94,7 @@ def _bag_subject(path: Path) -> str:
 
 def _entry(path: Path, row: dict[str, str]) -> Entry:
     """A folder that is not a split is a class, unless the manifest has labels."""
-    folders = path.parts[: -2 if path.name == images.RECORDING else -1]
+    folders = path.parts[: -2 if path.name == RECORDING else -1]
     in_path = (_SPLIT_NAMES.get(part.lower()) for part in folders)
     split = row.get("split", "").lower() or next(filter(None, in_path), "")
     if split and split not in _SPLIT_NAMES:

@@ -15,6 +15,7 @@ from look_around_ros.geometry import object_views
 from look_around_ros.settings.subjects import UP_BY_MESH_SUFFIX
 
 SUFFIXES = tuple(UP_BY_MESH_SUFFIX)
+MOST_BYTES = 2 * 10**9
 _AXES_BY_UP = {"z": [0, 1, 2], "y": [2, 0, 1], "x": [1, 2, 0]}
 _DISTANCE = 1 / math.sin(math.radians(object_views.FOV_DEG) / 2)
 _AMBIENT = 0.2
@@ -81,6 +82,8 @@ def _read(path: Path) -> tuple[Any, Any]:
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     if path.suffix.lower() not in SUFFIXES:
         raise unknown(f"mesh format of {path}:", path.suffix, SUFFIXES)
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"{path} has more than {MOST_BYTES:,} bytes: simplify the mesh")
     try:
         mesh: Any = trimesh.load(path, force="mesh", process=False, skip_materials=True)
         vertices, faces = np.array(mesh.vertices, np.float64), np.array(mesh.faces)

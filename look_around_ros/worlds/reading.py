@@ -14,11 +14,16 @@ from PIL import Image
 from look_around_ros.errors import InputError
 from look_around_ros.geometry import object_views
 from look_around_ros.settings.subjects import VIEWS_TABLE
-from look_around_ros.worlds.images import read_panorama
+from look_around_ros.worlds.images import PHOTO_SIZE, as_photo, read_image
 from look_around_ros.worlds.object_files import read_object
+from look_around_ros.worlds.scene_files import read_panorama
 
 HEIGHT = 256
-SHAPES = {"scene": (HEIGHT, 2 * HEIGHT, 4), "object": object_views.SHAPE}
+SHAPES = {
+    "scene": (HEIGHT, 2 * HEIGHT, 4),
+    "object": object_views.SHAPE,
+    "photo": (PHOTO_SIZE, PHOTO_SIZE, 4),
+}
 _IN_FLIGHT = 256
 
 
@@ -44,7 +49,12 @@ def _read(subject: str, up: str | None, path: Path) -> NDArray[np.uint8] | Input
         if path.is_dir() and not (path / VIEWS_TABLE).exists():
             from look_around_ros.worlds.recordings import object_from_bag, panorama_from_bag
 
-            return panorama_from_bag(path, HEIGHT) if subject == "scene" else object_from_bag(path)
+            if subject == "object":
+                return object_from_bag(path)
+            layers = panorama_from_bag(path, HEIGHT)
+            return layers if subject == "scene" else as_photo(Image.fromarray(layers))
+        if subject == "photo":
+            return as_photo(read_image(path, 4 * PHOTO_SIZE))
         if subject == "object":
             return read_object(path, up)
         layers = read_panorama(path, HEIGHT)

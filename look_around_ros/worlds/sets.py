@@ -14,21 +14,24 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from tqdm import tqdm
 
 from look_around_ros.errors import InputError, describe
 from look_around_ros.files import check_format
 from look_around_ros.worlds.folders import Entry, list_folder, split_by_place
+from look_around_ros.worlds.images import as_photo
 from look_around_ros.worlds.reading import SHAPES, read_many
 
-FORMAT = 1
+FORMAT = 2
+"""Version 2 adds photos. A set of anything else is still written as version 1."""
 _INDEX, _PIXELS = "set.json", "pixels.u8"
 
 
 @dataclasses.dataclass(frozen=True)
 class SceneSet:
     subject: str
-    """`scene` or `object`."""
+    """`scene`, `object` or `photo`."""
     entries: list[Entry]
     read: Callable[[Sequence[int]], NDArray[np.uint8]]
     """From positions in `entries` to their bytes, each in the subject's `reading.SHAPES`."""
@@ -61,9 +64,17 @@ class SceneSet:
         """Tells this list of scenes from another."""
         return _digest([dataclasses.astuple(entry) for entry in self.entries])
 
+    def as_photos(self) -> "SceneSet":
+        """Panoramas squeezed to squares."""
+
+        def read(rows: Sequence[int]) -> NDArray[np.uint8]:
+            return np.stack([as_photo(Image.fromarray(scene)) for scene in self.read(rows)])
+
+        return dataclasses.replace(self, subject="photo", read=read)
+
     def rendered(self, up: str | None = None) -> "SceneSet":
         """With a folder's objects rendered once and for all, less those that are broken."""
-        if self.folder is None or self.subject == "scene":
+        if self.folder is None or self.subject != "object":
             return self
         with tempfile.TemporaryFile() as file:
             entries = _write_pixels(self.subject, self.folder, self.entries, file, up)
@@ -74,18 +85,19 @@ def is_prepared(path: Path) -> bool:
     return (path / _INDEX).is_file()
 
 
-def open_set(path: Path) -> SceneSet:
-    """A prepared set, or a folder with only the splits that it gives."""
+def open_set(path: Path, photos: bool = False) -> SceneSet:
+    """A prepared set, or a folder with only the splits that it gives. Images may be `photos`."""
     if is_prepared(path):
         try:
             index = json.loads((path / _INDEX).read_bytes())
             check_format(path, index["format"], FORMAT)
-            return _mapped(
+            scenes = _mapped(
                 index["subject"], [Entry(**scene) for scene in index["scenes"]], path / _PIXELS
             )
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the prepared set {path} is damaged: {describe(error)}") from error
-    subject, entries = list_folder(path)
+        return scenes.as_photos() if photos and scenes.subject == "scene" else scenes
+    subject, entries = list_folder(path, photos)
 
     def read(rows: Sequence[int]) -> NDArray[np.uint8]:
         scenes = []
@@ -98,9 +110,9 @@ def open_set(path: Path) -> SceneSet:
     return SceneSet(subject, entries, read, path)
 
 
-def prepare(folder: Path, out: Path, up: str | None = None) -> SceneSet:
+def prepare(folder: Path, out: Path, up: str | None = None, photos: bool = False) -> SceneSet:
     """Write a prepared set, whole or not at all. An unreadable file is named and skipped."""
-    subject, entries = list_folder(folder)
+    subject, entries = list_folder(folder, photos)
     if out.exists():
         raise InputError(f"{out} already exists, and a prepared set never replaces anything")
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -108,7 +120,8 @@ def prepare(folder: Path, out: Path, up: str | None = None) -> SceneSet:
         (draft := Path(scratch, "set")).mkdir()
         with (draft / _PIXELS).open("wb") as file:
             kept = split_by_place(_write_pixels(subject, folder, entries, file, up))
-        index = {"format": FORMAT, "subject": subject, "source": _signature(folder, entries)}
+        version = FORMAT if subject == "photo" else 1
+        index = {"format": version, "subject": subject, "source": _signature(folder, entries)}
         (draft / _INDEX).write_text(
             json.dumps(index | {"scenes": list(map(dataclasses.asdict, kept))})
         )
@@ -116,12 +129,12 @@ def prepare(folder: Path, out: Path, up: str | None = None) -> SceneSet:
     return open_set(out)
 
 
-def prepared(path: Path, cache: Path) -> SceneSet:
+def prepared(path: Path, cache: Path, photos: bool = False) -> SceneSet:
     """`path` if it is a prepared set, else the folder's scenes as prepared once in `cache`."""
     if is_prepared(path):
-        return open_set(path)
+        return open_set(path, photos)
     if not is_prepared(cache):
-        return prepare(path, cache)
+        return prepare(path, cache, photos=photos)
     if json.loads((cache / _INDEX).read_bytes()).get("source") != _signature(
         path, list_folder(path)[1]
     ):

@@ -5,14 +5,15 @@ import io
 from pathlib import Path
 
 from look_around_ros.errors import InputError
+from look_around_ros.files import read_small
 
 
 def read_table(path: Path, *needed: str) -> list[dict[str, str]]:
     """Rows by lower-case column name, without blank ones. A `path` column gets forward slashes."""
     try:
-        text = path.read_text("utf-8-sig")
+        text = read_small(path, 500).decode("utf-8-sig")
         delimiter = max(",;\t", key=text.partition("\n")[0].count)
-        reader = csv.DictReader(io.StringIO(text), restval="", delimiter=delimiter)
+        reader = csv.DictReader(io.StringIO(text, None), restval="", delimiter=delimiter)
         rows = [{k.strip().lower(): v.strip() for k, v in row.items() if k} for row in reader]
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"{path} is not a CSV file in UTF-8: save it as one") from error

@@ -56,16 +56,21 @@ class LookAroundAgent(RecurrentAgent):
         first_column = (-last.origin[::repeats] / self.grid.spacing[1]).round().long()
         truth, known = (self.grid.rolled(views, first_column) for views in lesson.truth())
 
-        codes = torch.stack([state.code for state in rollout.states], 1)
+        count = len(rollout.states)
+        earlier = min(count - 1, self.config.earlier_steps)
+        steps = [*sorted(lesson.dice.shared.sample(range(count - 1), earlier)), count - 1]
+        codes = torch.stack([rollout.states[step].code for step in steps], 1)
         maps = self._maps(codes.flatten(0, 1)).contiguous().unflatten(0, (len(truth), -1))
         wanted = (truth[:, None] - self.mean_pixel) / SPREAD
         squared = F.mse_loss(maps, wanted.expand_as(maps), reduction="none")
         errors = (squared.mean(-3) * known[:, None, :, 0]).mean((-2, -1))
         errors = _LOSS_SCALE[self.subject] * SPREAD**2 * errors.view(*codes.shape[:2], -1)
         # Seen views are pasted, so their error is zero from then on.
-        errors = errors * (self.grid.shown(last.poses).cumsum(1) == 0)
-        policy = self.policy_terms(rollout, -errors[:, -1].mean(1), repeats)
-        return {"reconstruction": errors.mean(), **policy}
+        unseen = (self.grid.shown(last.poses).cumsum(1) == 0).unbind(1)
+        errors = (errors * torch.stack([unseen[step] for step in steps], 1)).mean(2)
+        policy = self.policy_terms(rollout, -errors[:, -1], repeats)
+        total = errors[:, -1] + errors[:, :-1].sum(1) * (count - 1) / max(earlier, 1)
+        return {"reconstruction": total.mean() / count, **policy}
 
     def _maps(self, code: Tensor) -> Tensor:
         """[B, cells, C, 32, 32] in the network's own units."""

@@ -36,6 +36,11 @@ class RecurrentConfig(Settings):
         "episodes from each start, each the baseline of the others; 1 takes a running mean",
         within=(1, 64),
     )
+    earlier_steps: int = setting(
+        1000,
+        "steps before the last that an update decodes; fewer are a random sample of them all",
+        within=(0, 1000),
+    )
     reward_scale: float = setting(1.0, "weight of the REINFORCE term", within=(0, 1000))
     entropy_bonus: float = setting(0.003, "weight of the policy's entropy", within=(0, 10))
 
@@ -56,6 +61,7 @@ class RecurrentState:
 
 
 class RecurrentAgent(Agent[RecurrentState]):
+    detail = 256
     mean_reward: Tensor
 
     def __init__(self, config: RecurrentConfig) -> None:

@@ -39,6 +39,7 @@ class SphereState:
 
 class SphereAgent(Agent[SphereState]):
     Config = SphereConfig
+    detail = CANVAS
     error_scale: Tensor
 
     def __init__(self, config: SphereConfig) -> None:

@@ -1,5 +1,6 @@
 """Plans the rest of an episode on the forecast, and scores the first move of the plan."""
 
+import functools
 import math
 
 import torch
@@ -30,18 +31,19 @@ class Planner:
 
     def __init__(self, forecast: Forecast, space: Space) -> None:
         self.space = space
-        parts = space.poses.split(128)
-        self._leaves = torch.cat(
-            [_coarsen(forecast(footprints(p, space.lens, CELLS))) for p in parts]
-        )
-        ways = space.ways(space.poses)
-        self._any_order = bool(ways.all())
-        self._hops = space.seconds(space.poses).masked_fill(ways == 0, _NEVER)
+        self._leaves = _leaves(forecast, space)
+        self._any_order = bool(space.ways(space.poses).all())
         self._tilts = len(space.poses[:, 1].unique())
         pan, tilt = pixel_rays(space.poses, space.lens, (7, 9))
         rows = ((0.5 - tilt / math.pi) * CANVAS).long().clamp(max=CANVAS - 1)
         columns = ((1 - pan / math.pi) * CANVAS).floor().long() % (2 * CANVAS)
         self._probes = (rows * 2 * CANVAS + columns).flatten(1)
+
+    @functools.cached_property
+    def _hops(self) -> Tensor:
+        """[C, C] seconds."""
+        poses = self.space.poses
+        return self.space.seconds(poses).masked_fill(self.space.ways(poses) == 0, _NEVER)
 
     def scores(self, error: Tensor, seen: Tensor, outlook: Outlook) -> Tensor:
         """[B, C] the share of the error that the best plan with each first view removes.
@@ -115,6 +117,18 @@ class Planner:
             along = torch.minimum(padded[..., 1:-1, 2:], padded[..., 1:-1, :-2])
             costs = costs + 0.05 * (torch.minimum(across, along) < table).flatten(1)
         return costs.topk(min(count, costs.shape[1]), largest=False).indices
+
+
+def _leaves(forecast: Forecast, space: Space) -> Tensor:
+    """[C, N]. Views that lie whole cells apart leave the same, turned, so few are worked out."""
+    cells = (space.poses[:, 0].double() * (CELLS / math.tau)).round(decimals=4)
+    turns = cells.floor()
+    within = ((cells - turns).round(decimals=4) * (math.tau / CELLS)).float()
+    poses, alike = torch.stack([within, space.poses[:, 1]], 1).unique(dim=0, return_inverse=True)
+    maps = [_coarsen(forecast(footprints(part, space.lens, CELLS))) for part in poses.split(128)]
+    rows = torch.cat(maps).unflatten(1, (-1, CELLS))[alike]
+    columns = (torch.arange(CELLS, device=rows.device) + turns.long()[:, None]) % CELLS
+    return rows.gather(2, columns[:, None].expand_as(rows)).flatten(1)
 
 
 def _coarsen(maps: Tensor) -> Tensor:

@@ -1,0 +1,16 @@
+# Goes on from --init, with the patches that the agent chooses itself. The second stage of the
+# shipped `simglim` weights.
+format: 1
+agent: simglim
+model: {rank: 24, loss: distance, graded: 0.035, greed: 2}
+task: patches
+glimpses: 37
+steps: 100
+frozen: [autoencoder.embed]
+batch: 8
+learning_rate: 7e-5
+weight_decay: 0
+averaging: 0.98
+validate_every: 1000
+validation_scenes: 10
+pattern_scenes: 0

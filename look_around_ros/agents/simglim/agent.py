@@ -1,0 +1,166 @@
+"""The `simglim` agent: reconstruct, predict the error, and look at its maximum."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from look_around_ros.agents.base import Agent, Lesson, Outlook, Prediction
+from look_around_ros.agents.simglim.attention import RULES
+from look_around_ros.agents.simglim.autoencoder import Autoencoder
+from look_around_ros.agents.simglim.low_rank import GAIN, fixed_copy, make_low_rank
+from look_around_ros.agents.simglim.pretrained import read_mae
+from look_around_ros.agents.simglim.state import (
+    SimGlimState,
+    unseen_on_sphere,
+    with_frame,
+    with_patch,
+)
+from look_around_ros.errors import InputError
+from look_around_ros.geometry import patches
+from look_around_ros.geometry.projection import Glimpse
+from look_around_ros.settings.fields import Settings, setting
+
+_CELLS = 28
+"""Rows of the map on which camera views are scored."""
+
+
+@dataclass(frozen=True)
+class SimGlimConfig(Settings):
+    mae: str = setting("facebook/vit-mae-base", "a ViT-MAE on the Hugging Face hub, or its folder")
+    rank: int = setting(24, "of the updates to its blocks; 0 fine-tunes all", within=(0, 1024))
+    detach: bool = setting(True, "keep the glimpse module's gradient from the autoencoder")
+    loss: str = setting(
+        "squared", "a pixel's loss, from its RGB distance", choices=("squared", "distance")
+    )
+    graded: float = setting(
+        1.0,
+        "in training, the share of glimpses after which the network runs and is graded; between "
+        "them the last error map guides",
+        within=(0, 1),
+    )
+    greed: float = setting(
+        1000.0, "in training, a patch's chance goes by its error to this power", within=(0, 1000)
+    )
+    precision: str = setting(
+        "auto", "auto takes bfloat16 where the hardware has it", choices=("auto", "float32")
+    )
+
+
+class SimGlimAgent(Agent[SimGlimState]):
+    Config = SimGlimConfig
+    detail, takes_patches = patches.PICTURE, True
+    origin: Tensor
+    """Sums that tell the pretrained weights from others."""
+
+    def __init__(self, config: SimGlimConfig) -> None:
+        super().__init__(config)
+        self.autoencoder = Autoencoder(*read_mae(config.mae))
+        ends = self.autoencoder.encoder[0], self.autoencoder.decoder[-1]
+        sums = [sum(weight.detach().abs().mean() for weight in end.parameters()) for end in ends]
+        self.register_buffer("origin", torch.tensor(sums))
+        self.register_load_state_dict_pre_hook(_check_origin)  # type: ignore[no-untyped-call]
+        if config.rank:
+            make_low_rank(self.autoencoder.encoder, config.rank)
+            make_low_rank(self.autoencoder.decoder, config.rank)
+        self.glimpse_module = nn.Linear(self.autoencoder.width, patches.SIZE**2)
+        nn.init.zeros_(self.glimpse_module.weight)
+        nn.init.constant_(self.glimpse_module.bias, 0.13 if config.loss == "distance" else 0.04)
+        self._fixed: dict[torch.device, Autoencoder] = {}
+
+    def train(self, mode: bool = True) -> "SimGlimAgent":
+        self._fixed = {}
+        return super().train(mode)
+
+    def observe(self, state: SimGlimState | None, glimpse: Glimpse) -> SimGlimState:
+        return (with_patch if glimpse.lens == patches.PATCH_LENS else with_frame)(state, glimpse)
+
+    def score(self, state: SimGlimState, outlook: Outlook) -> Tensor:
+        if not self.training:
+            return self._scores(self._predicted_loss(state).clamp(min=1e-6), state, outlook)
+        if outlook.dice.shared.random() < self.config.graded:
+            state.guides.append(self._predicted_loss(state).detach().mean((2, 3, 4)))
+        guide = state.guides[-1] if state.guides else outlook.ways
+        return (
+            self.config.greed * (guide / guide.amax(1, keepdim=True)).clamp(min=1e-3).log()
+        ).masked_fill(state.seen, -torch.inf)
+
+    def policies(self) -> dict[str, Callable[[SimGlimState, Outlook], Tensor]]:
+        return {name: functools.partial(self._by_attention, name) for name in RULES}
+
+    def decode(self, state: SimGlimState) -> Prediction:
+        pixels = patches.join(self._network().pixels(self._output(state)[0])).clamp(0, 1)
+        loss = patches.join(self._predicted_loss(state)).clamp(min=0)
+        maps = pixels, (loss.square() if self.config.loss == "distance" else loss) / 3
+        if state.canvas is None:
+            return Prediction(*maps)
+        return Prediction(*(F.interpolate(m, scale_factor=(1, 2), mode="bilinear") for m in maps))
+
+    def loss(self, lesson: Lesson) -> dict[str, Tensor]:
+        """On all patches, seen or not, after each graded glimpse."""
+        *earlier, last = lesson.rollout().states
+        if last.canvas is not None:
+            raise InputError("simglim trains on the task patches")
+        if any(state.output for state in earlier):
+            graded = [state for state in earlier if state.output]
+        else:
+            graded = [s for s in earlier if lesson.dice.shared.random() < self.config.graded]
+        truth, known = map(patches.cut, lesson.truth())
+        terms = []
+        for state in (*graded, last):
+            pixels = self.autoencoder.pixels(self._output(state)[0])
+            actual = (pixels - truth).square().sum(2, keepdim=True)
+            actual = (actual + 1e-6).sqrt() if self.config.loss == "distance" else actual
+            missed = (self._predicted_loss(state) - actual.detach()).square()
+            by_patch = (actual * known).mean((2, 3, 4))
+            parts = by_patch * state.seen, by_patch * ~state.seen, missed * known
+            terms.append(torch.stack([part.mean() for part in parts]))
+        return dict(zip(("seen", "unseen", "error map"), torch.stack(terms).mean(0), strict=True))
+
+    def _network(self) -> Autoencoder:
+        if self.training or torch.is_grad_enabled():
+            return self.autoencoder
+        if self.device not in self._fixed:
+            self._fixed = {self.device: fixed_copy(self.autoencoder, self.config.precision)}
+        return self._fixed[self.device]
+
+    def _output(self, state: SimGlimState) -> tuple[Tensor, Tensor]:
+        if state.output is None:
+            run: Any = self._network()
+            if self.training and self.config.graded > 0.2:  # Or an episode's passes fill memory.
+                run = functools.partial(checkpoint, run, use_reentrant=False)
+            state.output = run(state.patches, state.places, state.real)
+        assert state.output is not None
+        return state.output
+
+    def _predicted_loss(self, state: SimGlimState) -> Tensor:
+        """[B, 196, 1, 16, 16] the glimpse module's output."""
+        features = self._output(state)[0]
+        with torch.autocast(features.device.type, enabled=False):
+            losses = self.glimpse_module(
+                GAIN * (features.detach() if self.config.detach else features)
+            )
+        return losses.unflatten(-1, (1, patches.SIZE, patches.SIZE))
+
+    def _by_attention(self, rule: str, state: SimGlimState, outlook: Outlook) -> Tensor:
+        interest = RULES[rule](self._network().last_attention(self._output(state)[1]), state.seen)
+        return self._scores(patches.cut(patches.spread_over_pixels(interest)), state, outlook)
+
+    def _scores(self, interest: Tensor, state: SimGlimState, outlook: Outlook) -> Tensor:
+        """How much of the unseen `interest` [B, 196, 1, 16, 16] each candidate would reveal."""
+        if state.canvas is None:
+            return interest.mean((2, 3, 4)).masked_fill(state.seen, -torch.inf)
+        unseen = unseen_on_sphere(state, patches.join(interest), _CELLS)
+        scores = unseen @ outlook.space.footprints(_CELLS).T
+        return scores.masked_fill(outlook.revisits() | (scores <= 0), -torch.inf)
+
+
+def _check_origin(agent: SimGlimAgent, stored: dict[str, Tensor], *_: Any) -> None:
+    agent._fixed = {}
+    if "origin" in stored and not stored["origin"].cpu().allclose(agent.origin.cpu(), rtol=1e-3):
+        raise InputError(f"these weights were trained on {agent.config.mae}, not on the MAE found")

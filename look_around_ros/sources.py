@@ -1,0 +1,126 @@
+"""Files through which an ideal camera looks."""
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from look_around_ros.errors import InputError
+from look_around_ros.geometry import object_views, patches
+from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.spaces import Space
+from look_around_ros.results.belief import to_bytes
+from look_around_ros.rig.frame import Frame
+from look_around_ros.settings.camera import DEFAULT_FOV, IdealCamera
+from look_around_ros.settings.motion import Pose
+from look_around_ros.simulation.objects import painted
+from look_around_ros.worlds.images import as_photo, read_image
+from look_around_ros.worlds.meshes import Mesh
+from look_around_ros.worlds.object_files import photographs
+from look_around_ros.worlds.objects import KEPT
+from look_around_ros.worlds.panorama import PanoramaWorld
+from look_around_ros.worlds.photos import PhotoWorld
+
+_OBJECT_SIZE = 256
+_MOST_PHOTO = (4096, 4096)
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """A file through which an ideal camera looks."""
+
+    path: Path
+    camera: IdealCamera
+    look: Callable[[Pose], Frame]
+    recorded: Callable[[Space], Tensor] | None = None
+    """[1, C] the candidates that can be seen, if the file has holes."""
+    height: int | None = None
+    photo: Image.Image | None = None
+    """The picture, if it is seen patch by patch."""
+
+
+def open_source(
+    path: Path, subject: str, camera: IdealCamera, up: str | None, device: torch.device
+) -> Source:
+    if subject == "scene":
+        return _panorama(path, camera, device)
+    if subject == "photo":
+        return _patches(path, camera, device)
+    if path.is_dir():
+        return _photographs(path, camera)
+    mesh = Mesh(path, up)
+    return Source(
+        path, camera, lambda pose: Frame(painted(mesh, pose, _OBJECT_SIZE), pose, object_views.LENS)
+    )
+
+
+def _panorama(path: Path, camera: IdealCamera, device: torch.device) -> Source:
+    world, lens = PanoramaWorld.read(path, device), Lens.from_fov(*camera.fov or DEFAULT_FOV)
+
+    def look(pose: Pose) -> Frame:
+        return Frame(
+            to_bytes(world.glimpse(torch.tensor([pose], device=device), lens).image[0]), pose, lens
+        )
+
+    if world.coverage.min() > 0.5:
+        return Source(path, camera, look, None, world.height)
+    start = torch.tensor([camera.start_pose], device=device)
+    if not world.recorded(start, lens).all():
+        space = Space(lens, camera.head, device=device)
+        possible = world.recorded(space.poses, lens)
+        if not possible.any():
+            raise InputError(f"{path} holds no whole view of {lens}: give a smaller --fov")
+        if camera.start:
+            raise InputError(
+                f"{path} has a hole where the first glimpse falls: give another --start"
+            )
+        nearest = space.poses[(space.separation(start) + 100 * ~possible).argmin()]
+        camera = dataclasses.replace(camera, start=Pose(*nearest.tolist()).degrees())
+    return Source(path, camera, look, lambda space: world.recorded(space.poses, lens), world.height)
+
+
+def _photographs(folder: Path, camera: IdealCamera) -> Source:
+    by_cell = {
+        object_views.nearest_cell(*pose): Frame(pixels, pose, object_views.LENS)
+        for pose, pixels in photographs(folder)
+    }
+    first = next(iter(by_cell.values())).pose.degrees()
+    if len({cell // KEPT.columns for cell in by_cell}) == 1:
+        camera = dataclasses.replace(camera, fixed_tilt=first[1])
+    camera = dataclasses.replace(camera, start=camera.start or first)
+
+    def look(pose: Pose) -> Frame:
+        if (cell := object_views.nearest_cell(*pose)) not in by_cell:
+            raise InputError(
+                "{} has no photograph near turn {:.0f}, elevation {:.0f}".format(
+                    folder, *pose.degrees()
+                )
+            )
+        return by_cell[cell]
+
+    def recorded(space: Space) -> Tensor:
+        return torch.isin(
+            KEPT.nearest(space.poses), torch.tensor(list(by_cell), device=space.device)
+        )[None]
+
+    return Source(folder, camera, look, recorded)
+
+
+def _patches(path: Path, camera: IdealCamera, device: torch.device) -> Source:
+    photo = read_image(path, _MOST_PHOTO[1] // 2)
+    world = PhotoWorld.from_bytes(torch.from_numpy(as_photo(photo))[None])
+    photo.thumbnail(_MOST_PHOTO)
+    recorded, space = world.recorded(), patches.PatchSpace()
+    if not recorded.any():
+        raise InputError(f"{path} is partly transparent in every patch")
+    wanted = torch.tensor(camera.start_pose) if camera.start else space.poses[patches.USUAL_START]
+    start = Pose(*space.poses[(space.separation(wanted) + 100 * ~recorded).argmin()].tolist())
+
+    def look(pose: Pose) -> Frame:
+        return Frame(to_bytes(world.glimpse(torch.tensor([[pose]])).image[0]), pose, space.lens)
+
+    ideal = IdealCamera(start=start.degrees())
+    return Source(path, ideal, look, lambda space: recorded.to(device), photo=photo)

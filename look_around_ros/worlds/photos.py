@@ -1,0 +1,33 @@
+"""A batch of pictures that are seen patch by patch."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from look_around_ros.geometry import patches
+from look_around_ros.geometry.projection import Glimpse
+
+
+class PhotoWorld:
+    def __init__(self, pixels: Tensor, coverage: Tensor) -> None:
+        self.pixels = pixels
+        """[B, 3, 224, 224] in [0, 1]."""
+        self.coverage = coverage
+        """[B, 1, 224, 224], 0 where the picture is transparent."""
+        self._patches = patches.cut(pixels)
+
+    @classmethod
+    def from_bytes(cls, layers: Tensor) -> "PhotoWorld":
+        """From [B, 224, 224, 4] bytes of colour and coverage."""
+        floats = layers.permute(0, 3, 1, 2) / 255
+        return cls(floats[:, :3], floats[:, 3:])
+
+    def glimpse(self, poses: Tensor) -> Glimpse:
+        """The patches at `poses` [B, R, 2], as B x R rows."""
+        rows = torch.arange(len(poses), device=poses.device)[:, None]
+        images = self._patches[rows, patches.patch_at(poses)].flatten(0, 1)
+        return Glimpse(images, poses.flatten(0, 1), patches.PATCH_LENS)
+
+    def recorded(self) -> Tensor:
+        """[B, 196] whether a patch shows no hole."""
+        return F.max_pool2d(-self.coverage, patches.SIZE).flatten(1) < -0.5
