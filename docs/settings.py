@@ -3,6 +3,7 @@
 import dataclasses
 
 from look_around_ros.agents.lookaround.recogniser import RecogniserConfig
+from look_around_ros.agents.simglim.agent import SimGlimConfig
 from look_around_ros.agents.sphere.agent import SphereConfig
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.choices import AgentChoice
@@ -25,6 +26,7 @@ SECTIONS = {
     "A recipe": Recipe,
     "A recipe's `model` for `sphere`": SphereConfig,
     "A recipe's `model` for `lookaround` (the last three: for `recogniser` only)": RecogniserConfig,
+    "A recipe's `model` for `simglim`": SimGlimConfig,
 }
 
 print(INTRODUCTION)

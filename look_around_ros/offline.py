@@ -8,7 +8,6 @@ from typing import Any
 from look_around_ros.agents.base import Agent
 from look_around_ros.explorer import Explorer
 from look_around_ros.results.folder import EpisodeFolder
-from look_around_ros.results.progress import progress_line
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.motion import Pose
@@ -39,7 +38,7 @@ def explore(
         decision = explorer.see(frame)
         folder.add(frame, decision, 1000 * (time.perf_counter() - began))
         count = len(folder.glimpses)
-        print(progress_line(count, frame.pose, decision.expected_error), flush=True)
+        print(folder.caption, flush=True)
         best = route[count % len(route)] if route else decision.best
         ended = budget.verdict(count, decision.expected_error, best is not None)
         pose = best or pose

@@ -11,7 +11,6 @@ from look_around_ros.bags.storage import Bag
 from look_around_ros.errors import InputError
 from look_around_ros.explorer import Explorer
 from look_around_ros.results.folder import EpisodeFolder
-from look_around_ros.results.progress import progress_line
 from look_around_ros.rig.protocol import EpisodeState
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.choices import DEFAULT_AGENTS, SHIPPED_AGENTS, AgentChoice
@@ -52,12 +51,7 @@ def replay(
                 began = time.perf_counter()
                 decision = explorer.see(recorded.frame, recorded.time - first.time)
                 folder.add(recorded.frame, decision, 1000 * (time.perf_counter() - began))
-                print(
-                    progress_line(
-                        len(folder.glimpses), recorded.frame.pose, decision.expected_error
-                    ),
-                    flush=True,
-                )
+                print(folder.caption, flush=True)
                 yield folder, recorded
             ended = "end of the recording"
         finally:

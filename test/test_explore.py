@@ -11,6 +11,7 @@ from look_around_ros.geometry.lens import Lens
 from look_around_ros.rig.choice import best_reachable
 from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.budget import Budget
+from look_around_ros.settings.choices import SHIPPED_AGENTS
 from look_around_ros.settings.motion import Head, Pose
 
 from helpers import (
@@ -177,11 +178,11 @@ def test_a_bad_setting_gets_one_line(capsys, arguments, cause):
 
 
 def test_shipped_weights_are_small_and_of_format_1():
-    files = sorted(WEIGHTS.iterdir())
-    assert [load_agent(path.stem).subject for path in files] == ["object", "scene", "scene"]
-    assert all(
-        path.stat().st_size < 10e6 and read_tensors(path)[1]["format"] == 1 for path in files
-    )
+    files = {path.stem: path for path in WEIGHTS.iterdir()}
+    assert files.keys() == {name for names in SHIPPED_AGENTS.values() for name in names}
+    for name, path in files.items():
+        assert path.stat().st_size < (16e6 if name == "simglim" else 10e6)
+        assert read_tensors(path)[1]["format"] == 1
 
 
 @needs_shared

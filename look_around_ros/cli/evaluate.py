@@ -52,7 +52,7 @@ def main(args: argparse.Namespace) -> int:
     everything = open_set(args.data, photos=task.subject == "photo")
     scenes = _chosen_scenes(everything, args)
     methods = _methods(args, task, everything)
-    result = compare(methods, task, scenes)
+    result = compare(methods, task, scenes, curves=bool(args.json or args.report))
     print(json.dumps(result) if args.json else tables.text(result), flush=True)
     if args.report:
         from look_around_ros.learning.strips import strips

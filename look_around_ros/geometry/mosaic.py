@@ -10,7 +10,7 @@ from torch import Tensor
 from look_around_ros.geometry import sphere
 from look_around_ros.geometry.projection import Glimpse, locate, read_frames
 
-_COARSEST_JOIN = 64
+_COARSEST_JOIN, _FINEST_JOIN = 64, 512
 _WINDOW_BLOCK = 32
 
 
@@ -41,11 +41,12 @@ class Mosaic:
 
     def complete(self, prediction: Tensor) -> Tensor:
         """The seen pixels, and elsewhere `prediction` [B, 3, h, 2h], bent to meet their edge."""
-        seen, pixels = self.seen, self.pixels
-        fill = sphere.resize(prediction, self.height)
-        weights = seen.float()
-        fill = fill + _spread((pixels - fill) * weights, weights)
-        return torch.where(seen, pixels, fill.clamp(0, 1))
+        seen, pixels, height = self.seen, self.pixels, self.height
+        while height > _FINEST_JOIN and height % 2 == 0:
+            height //= 2
+        fill, weights = sphere.resize(prediction, height), sphere.resize(seen.float(), height)
+        fill = fill + _spread(sphere.resize(pixels, height) - fill * weights, weights)
+        return torch.where(seen, pixels, sphere.resize(fill.clamp(0, 1), self.height))
 
     def recording(self) -> NDArray[np.uint8]:
         """[H, 2H, 4] the first panorama's colours, and 255 where they were seen."""

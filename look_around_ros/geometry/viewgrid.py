@@ -61,12 +61,10 @@ class Viewgrid:
     def shown(self, poses: Tensor, origin: Tensor | float = 0.0) -> Tensor:
         """[..., cells] the cell whose view a glimpse at each of `poses` is; none between rows."""
         cells = self.nearest(poses, origin)
-        on_row = (
-            poses[..., 1] - (math.pi / 2 - cells // self.columns * self.spacing[0])
-        ).abs() < _ON_ROW
-        return (cells[..., None] == torch.arange(self.cells, device=poses.device)) & on_row[
-            ..., None
-        ]
+        tilts = math.pi / 2 - cells // self.columns * self.spacing[0]
+        on_row = (poses[..., 1] - tilts).abs() < _ON_ROW
+        every = torch.arange(self.cells, device=poses.device)
+        return (cells[..., None] == every) & on_row[..., None]
 
     def targets(self, cells: Tensor) -> Tensor:
         """[B, moves] where each move leads from `cells` [B]. Azimuth wraps; elevation stops."""
@@ -79,7 +77,8 @@ class Viewgrid:
         """The same `views` with column `first_column` [B] as the origin."""
         cells = torch.arange(self.cells, device=views.device)
         source = cells - cells % self.columns + (cells + first_column[:, None]) % self.columns
-        return views[torch.arange(len(views), device=views.device)[:, None], source]
+        source = source + self.cells * torch.arange(len(views), device=views.device)[:, None]
+        return views.flatten(0, 1).index_select(0, source.flatten()).view_as(views)
 
     def montage(self, views: Tensor) -> Tensor:
         """[B, C, rows x h, columns x w], the views side by side."""

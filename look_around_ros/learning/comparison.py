@@ -62,9 +62,17 @@ class Bootstrap:
         return summary
 
 
-def compare(methods: list[Method], task: Task, scenes: SceneSet) -> dict[str, Any]:
-    """The result of `look-around evaluate`. The first method is set against each of the others."""
-    outcomes = [evaluate(m.agent, m.policy, task, scenes, label=m.name) for m in methods]
+def compare(
+    methods: list[Method], task: Task, scenes: SceneSet, curves: bool = True
+) -> dict[str, Any]:
+    """The result of `look-around evaluate`. The first method is set against each of the others.
+
+    Without `curves`, only the last glimpse's errors are worked out.
+    """
+    after = None if curves else ()
+    outcomes = [
+        evaluate(m.agent, m.policy, task, scenes, after=after, label=m.name) for m in methods
+    ]
     bootstrap = Bootstrap([entry.place for entry in scenes.entries])
     rows = []
     for method, outcome in zip(methods, outcomes, strict=True):

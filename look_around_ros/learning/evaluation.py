@@ -18,6 +18,8 @@ from look_around_ros.learning.tasks import Task
 from look_around_ros.learning.trials import Trial
 from look_around_ros.worlds.sets import SceneSet
 
+_Record = dict[str, Tensor]
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -64,41 +66,55 @@ def evaluate(
 ) -> Outcome:
     """Episodes in every scene from each of `starts` [N, 2], by default the task's own.
 
-    With `after`, only those glimpses and the last are recorded. A `label` shows progress.
+    With `after`, errors are NaN but after those glimpses and the last, which saves decoding the
+    others. A `label` shows progress.
     """
     tried = task.tried(scenes) if starts is None else starts.expand(len(scenes), -1, -1)
     size = max(1, rows_at_once(agent.device) // max(tried.shape[1], 4))
-    records: list[Tensor] = []
+    batches = []
     with tqdm(
         total=len(scenes), desc=label, unit="scene", leave=False, disable=None if label else True
     ) as bar:
         for index, trial in enumerate(trials(agent, task, scenes, size)):
-            chooser = policy_in_trial(policy, agent, trial)
-            steps = []
-            for episodes in play(agent, chooser, task, trial, tried.split(size)[index], index):
-                if recorded := after is None or episodes.glimpses in after:
-                    steps.append(_record(episodes, trial))
-            steps += [] if recorded else [_record(episodes, trial)]
-            record = torch.stack([values for values, _ in steps], 1)
-            records.append(record.unflatten(0, (trial.scenes, -1)).cpu())
+            chooser, firsts = policy_in_trial(policy, agent, trial), tried[index * size :][:size]
+            batches.append(_record(play(agent, chooser, task, trial, firsts, index), trial, after))
             bar.update(trial.scenes)
-    return _outcome(records, steps[0][1])
+    return _outcome(batches)
 
 
-def _record(episodes: Episodes, trial: Trial) -> tuple[Tensor, list[str]]:
-    """[B, 5 + metrics] and the metrics' names."""
-    metrics = trial.metrics(episodes.agent.decode(episodes.state))
-    expected = episodes.agent.expected_error(episodes.state)
-    expected = torch.full_like(episodes.seconds, torch.nan) if expected is None else expected
-    facts = [expected, episodes.seconds, *episodes.visited[:, -1].T, episodes.active]
-    return torch.stack([*facts, *metrics.values()], 1), list(metrics)
+def _record(steps: Iterator[Episodes], trial: Trial, after: Container[int] | None) -> _Record:
+    def judged() -> _Record:
+        expected = episodes.agent.expected_error(episodes.state)
+        metrics = trial.metrics(episodes.agent.decode(episodes.state))
+        return metrics if expected is None else metrics | {"expected": expected}
+
+    rows: list[_Record] = []
+    for episodes in steps:
+        pan, tilt = episodes.visited[:, -1].T
+        rows.append(
+            {"seconds": episodes.seconds, "pan": pan, "tilt": tilt, "active": episodes.active}
+        )
+        if is_judged := after is None or episodes.glimpses in after:
+            rows[-1] |= judged()
+    rows[-1] |= {} if is_judged else judged()
+    unknown = torch.full_like(episodes.seconds, torch.nan)
+    return {
+        name: torch.stack([row.get(name, unknown) for row in rows], 1)
+        .unflatten(0, (trial.scenes, -1))
+        .cpu()
+        for name in (*rows[-1], "expected")
+    }
 
 
-def _outcome(records: list[Tensor], names: list[str]) -> Outcome:
-    steps = torch.arange(max(record.shape[2] for record in records))
-    whole = torch.cat([record[:, :, steps.clamp(max=record.shape[2] - 1)] for record in records])
-    active = torch.cat([steps.expand(*r.shape[:2], -1) < r.shape[2] for r in records]) & (
-        whole[..., 4] > 0
-    )
-    metrics = dict(zip(names, whole[..., 5:].unbind(-1), strict=True))
-    return Outcome(whole[..., 5], whole[..., 0], whole[..., 1], whole[..., 2:4], active, metrics)
+def _outcome(batches: list[_Record]) -> Outcome:
+    lengths = [batch["active"].shape[2] for batch in batches]
+    steps, padded = torch.arange(max(lengths)), []
+    for batch, length in zip(batches, lengths, strict=True):
+        padded.append(
+            {name: each[..., steps.clamp(max=length - 1)] for name, each in batch.items()}
+        )
+        padded[-1]["active"] &= steps < length
+    whole = {name: torch.cat([batch[name] for batch in padded]) for name in batches[0]}
+    expected, seconds, active = (whole.pop(name) for name in ("expected", "seconds", "active"))
+    poses = torch.stack([whole.pop("pan"), whole.pop("tilt")], -1)
+    return Outcome(next(iter(whole.values())), expected, seconds, poses, active, whole)

@@ -36,7 +36,7 @@ def fit_large_action(agent: Agent[Any], task: Task, validation: SceneSet) -> Non
         agent.plans[key] = move
         starts = task.validation_starts()
         outcome = evaluate(agent, "large-action", task, validation, starts, after=())
-        return outcome.errors.mean().item()
+        return outcome.errors[..., -1].mean().item()
 
     agent.plans[key] = min(([-right * column, -down * row] for down, right in rim), key=error)
 

@@ -71,7 +71,12 @@ class Study:
             for variant, policy in methods:
                 tried = (STANDARD,) if (variant, policy) in ATTENTION else budgets
                 each = {n: self._metrics(name, variant, policy, n, tried) for n in tried}
-                row = {"variant": variant, "policy": policy, "metrics": {}, "budgets": {}}
+                row: dict[str, Any] = {
+                    "variant": variant,
+                    "policy": policy,
+                    "metrics": {},
+                    "budgets": {},
+                }
                 for metric, values in each[STANDARD].items():
                     summary = bootstrap.summary(values, first[metric])
                     row["metrics"][metric] = {"error": values.mean().item(), **summary}
@@ -131,7 +136,7 @@ class Study:
             kept.parent.mkdir(parents=True, exist_ok=True)
             write_tensors(kept, metrics, {"metrics": list(metrics)})
         metrics, header = read_tensors(kept)
-        return {m: metrics[m][:, 0, after.index(budget)] for m in header["metrics"]}
+        return {m: metrics[m][:, 0, budget - 1] for m in header["metrics"]}
 
 
 def _contents(weights: str) -> str:

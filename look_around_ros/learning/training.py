@@ -158,7 +158,7 @@ class Training:
         progress, stage, agent = self.progress, learner.stage, learner.averaged.eval()
         starts = stage.task.validation_starts()
         outcome = evaluate(agent, self.recipe.policy, stage.task, self.validation, starts, after=())
-        error = outcome.errors.mean().item()
+        error = outcome.errors[..., -1].mean().item()
         log.add_scalar("validation/error", error, progress.step)
         tqdm.write(f"{self.out / stage.name}, update {progress.step}: validation error {error:.2f}")
         if progress.best_error is None or error <= progress.best_error:

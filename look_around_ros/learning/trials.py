@@ -1,7 +1,7 @@
 """A trial is a batch of worlds under a task: it gives glimpses, and scores beliefs."""
 
+import functools
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any
 
 import torch
@@ -49,10 +49,13 @@ class Trial(ABC):
 
     def residual(self, prediction: Prediction) -> Tensor:
         """The squared error with one channel; zero where the scene was seen or is unknown."""
-        belief, seen = self.belief(prediction)
-        truth, known = self.truth
-        difference = self._by_scene(belief) - truth[:, None]
-        return (difference.square().mean(-3, keepdim=True) * known[:, None]).flatten(0, 1) * ~seen
+        guess, seen = self._guess(prediction)
+        truth, known = (maps[:, None] for maps in self.truth)
+        # A channel at a time and in place, since this is bound by memory.
+        channels = zip(self._by_scene(guess).split(1, -3), truth.split(1, -3), strict=True)
+        squares = ((ours - theirs).square_() for ours, theirs in channels)
+        total = functools.reduce(Tensor.add_, squares).mul_(known / truth.shape[-3])
+        return total.flatten(0, 1).mul_(~seen)
 
     def error(self, prediction: Prediction) -> Tensor:
         """[B] the mean squared error x1000 or, for labels, 100 if wrong and 0 if right."""
@@ -60,14 +63,16 @@ class Trial(ABC):
             answers = self._by_scene(prediction.chances.argmax(1))
             return 100.0 * (answers != self.labels[:, None]).flatten()
         known = self._mean(self.truth[1]).clamp(min=1e-6)
-        return (
-            1000
-            * (self._by_scene(self._mean(self.residual(prediction))) / known[:, None]).flatten()
-        )
+        errors = self._by_scene(self._mean(self.residual(prediction))) / known[:, None]
+        return 1000 * errors.flatten()
 
     def metrics(self, prediction: Prediction) -> dict[str, Tensor]:
         """Each [B]. Methods are compared by the first."""
         return {"error": self.error(prediction)}
+
+    def _guess(self, prediction: Prediction) -> tuple[Tensor, Tensor]:
+        """Like `belief`, but what was seen need not be pasted."""
+        return self.belief(prediction)
 
     def _by_scene(self, rows: Tensor) -> Tensor:
         return rows.unflatten(0, (self.scenes, -1))
@@ -76,7 +81,7 @@ class Trial(ABC):
         """[S, C]."""
         return self.world.recorded(self.space.poses, self.space.lens)
 
-    @cached_property
+    @functools.cached_property
     def truth(self) -> tuple[Tensor, Tensor]:
         """The target of each scene and, with one channel, where it is known."""
         return self._truth()
@@ -140,11 +145,14 @@ class ViewgridTrial(Trial):
     space: ViewgridSpace
 
     def belief(self, prediction: Prediction) -> tuple[Tensor, Tensor]:
-        grid = self.space.grid
+        views, seen = self._guess(prediction)
+        truth = self.truth[0].repeat_interleave(len(seen) // self.scenes, 0)
+        return torch.where(seen, truth, views), seen
+
+    def _guess(self, prediction: Prediction) -> tuple[Tensor, Tensor]:
         poses = torch.stack([glimpse.pose for glimpse in self._looked], 1)
-        seen = grid.shown(poses).any(1)[..., None, None, None]
-        views = self._by_scene(prediction.views(grid))
-        return torch.where(self._by_scene(seen), self.truth[0][:, None], views).flatten(0, 1), seen
+        seen = self.space.grid.shown(poses).any(1)[..., None, None, None]
+        return prediction.views(self.space.grid), seen
 
     def flat(self, maps: Tensor) -> Tensor:
         return self.space.grid.montage(maps)

@@ -7,7 +7,9 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import NameValidationException
 from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
 from sensor_msgs.msg import JointState
 
 from look_around_ros.errors import InputError, describe
@@ -59,7 +61,11 @@ class GraphNode(Node):
     def publisher(self, name: str) -> Any:
         """For one of `TOPICS`."""
         kind, qos = TOPICS[name]
-        return self.create_publisher(kind, self.topic(f"look_around/{name}"), qos)
+        # Each of rclpy's default watchers of QoS slows every turn of the executor. The other side
+        # of a mismatch still hears of it.
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        topic = self.topic(f"look_around/{name}")
+        return self.create_publisher(kind, topic, qos, event_callbacks=quiet)
 
     def listen(self, name: str, callback: Callable[[Any], None], **options: Any) -> Any:
         """To one of `TOPICS`. A message that breaks the protocol is logged and dropped."""
@@ -71,9 +77,9 @@ class GraphNode(Node):
                 self.complain(f"ignored a message on {name}: {describe(error)}")
 
         kind, qos = TOPICS[name]
-        return self.create_subscription(
-            kind, self.topic(f"look_around/{name}"), guarded, qos, **options
-        )
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        topic = self.topic(f"look_around/{name}")
+        return self.create_subscription(kind, topic, guarded, qos, event_callbacks=quiet, **options)
 
     def follow(
         self, kind: Any, name: str, callback: Callable[[Any], None], depth: int, **options: Any

@@ -44,5 +44,5 @@ class Canvas(Protocol):
 
 def to_bytes(image: Tensor) -> Pixels:
     """[H, W, 3] from [1 or 3, H, W] in [0, 1]."""
-    pixels = (image * 255).round().byte().expand(3, -1, -1).permute(1, 2, 0)
+    pixels = (image * 255).round_().byte().expand(3, -1, -1).permute(1, 2, 0)
     return pixels.contiguous().cpu().numpy()

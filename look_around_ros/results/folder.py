@@ -48,6 +48,8 @@ class EpisodeFolder:
         self._canvas: Canvas | None = PhotoCanvas(photo) if photo else None
         self.shown: Belief | None = None
         """The latest belief, at the size for display."""
+        self.caption = ""
+        """A line about the latest glimpse."""
 
     @torch.no_grad()
     def add(self, frame: Frame, decision: Decision, decision_ms: float, **more: Any) -> None:
@@ -64,8 +66,13 @@ class EpisodeFolder:
             )
         self._canvas.paste(frame, self._explorer.glimpse)
         before, self.shown = self.shown, self._canvas.belief(self._explorer.predict())
-        caption = progress_line(len(self.glimpses) + 1, frame.pose, decision.expected_error)
-        animated = pictures.animation_frame(self.shown, before, caption)
+        count, geometry = len(self.glimpses) + 1, _geometry(frame)
+        self.caption = (
+            "glimpse {}: row {}, column {}".format(count, *geometry["patch"])
+            if "patch" in geometry
+            else progress_line(count, frame.pose, decision.expected_error)
+        )
+        animated = pictures.animation_frame(self.shown, before, self.caption)
         self._animation[min(len(self._animation), _MOST_ANIMATED - 1) :] = [animated]
 
         write_whole(self.path / name, pictures.png(frame.pixels))
@@ -78,7 +85,7 @@ class EpisodeFolder:
                 "seconds": round(decision.seconds, 3),
                 "expected_error": decision.expected_error,
                 "image": name,
-                **_geometry(frame),
+                **geometry,
                 **more,
             }
         )

@@ -13,8 +13,8 @@ from look_around_ros.results import pictures
 from look_around_ros.results.belief import Belief, GlimpseAt, to_bytes
 from look_around_ros.rig.frame import Frame, Pixels
 
-_SHOWN = (512, 256)
-_STEPS = 8
+_SHOWN = (336, 224)
+_STEPS = 7
 _ROWS = ("truth", "prediction + seen", "prediction", "predicted error", "true error", "seen")
 
 

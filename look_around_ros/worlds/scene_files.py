@@ -57,7 +57,7 @@ def read_panorama(path: Path, most_height: int) -> NDArray[np.uint8]:
         return layers
     shape = image.width / image.height
     if abs(shape - 2) > 0.02 or image.height < 8:
-        likely = {1: "a stereo pair or one cube face", 4: "a stereo pair"}.get(
+        likely = {1.0: "a stereo pair or one cube face", 4.0: "a stereo pair"}.get(
             round(shape, 1), "a plain photograph or a panorama without GPano tags"
         )
         raise InputError(

@@ -45,7 +45,7 @@ class LookAroundAgent(RecurrentAgent):
     def decode(self, state: RecurrentState) -> Prediction:
         with mixed_precision(self.device):
             maps = self._maps(state.code).contiguous()
-        views = (maps.float() * SPREAD + self.mean_pixel).clamp(0, 1)
+        views = maps.float().mul_(SPREAD).add_(self.mean_pixel).clamp_(0, 1)
         return ViewgridPrediction(views, grid=self.grid, origin=state.origin)
 
     def loss(self, lesson: Lesson) -> dict[str, Tensor]:

@@ -64,7 +64,7 @@ class SimGlimAgent(Agent[SimGlimState]):
         ends = self.autoencoder.encoder[0], self.autoencoder.decoder[-1]
         sums = [sum(weight.detach().abs().mean() for weight in end.parameters()) for end in ends]
         self.register_buffer("origin", torch.tensor(sums))
-        self.register_load_state_dict_pre_hook(_check_origin)  # type: ignore[no-untyped-call]
+        self.register_load_state_dict_pre_hook(_check_origin)
         if config.rank:
             make_low_rank(self.autoencoder.encoder, config.rank)
             make_low_rank(self.autoencoder.decoder, config.rank)
@@ -81,14 +81,12 @@ class SimGlimAgent(Agent[SimGlimState]):
         return (with_patch if glimpse.lens == patches.PATCH_LENS else with_frame)(state, glimpse)
 
     def score(self, state: SimGlimState, outlook: Outlook) -> Tensor:
-        if not self.training:
+        if not self.training or state.canvas is not None:
             return self._scores(self._predicted_loss(state).clamp(min=1e-6), state, outlook)
         if outlook.dice.shared.random() < self.config.graded:
             state.guides.append(self._predicted_loss(state).detach().mean((2, 3, 4)))
-        guide = state.guides[-1] if state.guides else outlook.ways
-        return (
-            self.config.greed * (guide / guide.amax(1, keepdim=True)).clamp(min=1e-3).log()
-        ).masked_fill(state.seen, -torch.inf)
+        guide = state.guides[-1].clamp(1e-4, 1) if state.guides else outlook.ways
+        return (self.config.greed * guide.log()).masked_fill(state.seen, -torch.inf)
 
     def policies(self) -> dict[str, Callable[[SimGlimState, Outlook], Tensor]]:
         return {name: functools.partial(self._by_attention, name) for name in RULES}

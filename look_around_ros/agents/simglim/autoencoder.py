@@ -24,7 +24,7 @@ class Autoencoder(nn.Module):
         """From what `pretrained.read_mae` returns."""
         super().__init__()
         wide, self.width = config["hidden_size"], config["decoder_hidden_size"]
-        norm = functools.partial(nn.LayerNorm, eps=config["layer_norm_eps"])
+        norm: Any = functools.partial(nn.LayerNorm, eps=config["layer_norm_eps"])
 
         def blocks(prefix: str) -> nn.ModuleList:
             width, heads = config[f"{prefix}hidden_size"], config[f"{prefix}num_attention_heads"]

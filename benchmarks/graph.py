@@ -1,0 +1,82 @@
+"""The ROS graph in one process."""
+
+import contextlib
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from timing import COMMAND, reference_step, report
+
+_RIG = ["--rig", "generic", "--namespace", "sim", "--device", "cpu"]
+
+
+def ros() -> None:
+    """From the camera node's stamp on a frame to the next command, as a third process hears it."""
+    import rclpy
+    from sensor_msgs.msg import JointState
+    from trajectory_msgs.msg import JointTrajectory
+
+    from look_around_ros.rig.protocol import stamp_ns
+
+    rclpy.init()
+    node, frames, commands = rclpy.create_node("stopwatch"), [], []
+    node.create_subscription(
+        JointState, "/sim/look_around/glimpse/pose", lambda m: frames.append(stamp_ns(m)), 10
+    )
+    node.create_subscription(
+        JointTrajectory, "/sim/joint_trajectory", lambda m: commands.append(time.time_ns()), 10
+    )
+    episode = ["--once", "--glimpses", "12", "--fov", "60", "46.8", "--speed", "200"]
+    for where, camera, rig in (
+        ("another", ["sim_width:=640", "fov:=[60.0,46.8]", "speed:=200"], [*_RIG, "--autostart"]),
+        ("the same", None, ["--sim-width", "640", "--device", "cpu"]),
+    ):
+        frames.clear()
+        with _graph(camera, [*rig, *episode]) as process:
+            while process.poll() is None:
+                rclpy.spin_once(node, timeout_sec=0.5)
+        times = [min(c - f for c in commands if c > f) / 1e6 for f in frames[:-1]]
+        what = f"640x480 frame to command, simulator in {where} process"
+        report(what, statistics.median(times), "reference step", reference_step())
+        print(f"  the first: {times[0]:.0f} ms")
+    rclpy.shutdown()
+
+
+def idle() -> None:
+    """Beside a 720p camera at 30 Hz in another process."""
+    with _graph(["sim_width:=1280", "sim_rate:=30", "fov:=[70,43]"], _RIG) as process:
+        samples = []
+        for _ in range(2):
+            time.sleep(15)
+            samples.append(Path(f"/proc/{process.pid}/stat").read_text().split())
+    before, after = (int(fields[13]) + int(fields[14]) for fields in samples)
+    share = (after - before) / os.sysconf("SC_CLK_TCK") / 15
+    megabytes = int(samples[1][23]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+    print(f"idle: {share:.1%} of a core, {megabytes:.0f} MB")
+
+
+@contextlib.contextmanager
+def _graph(camera: list[str] | None, settings: list[str]) -> Iterator[subprocess.Popen[bytes]]:
+    """`look-around run`, and with `camera` parameters a simulator of its own."""
+    with tempfile.TemporaryDirectory() as out:
+        commands = [[*COMMAND, "run", *settings, "--out", out]]
+        if camera:
+            node = [
+                str(Path(sys.executable).with_name("look-around-node")),
+                "sim_node",
+                "--ros-args",
+            ]
+            commands.append(node + [word for value in camera for word in ("-p", value)])
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        processes = [subprocess.Popen(command, **quiet) for command in commands]
+        try:
+            yield processes[0]
+        finally:
+            for process in processes:
+                process.terminate()
+                process.wait()
