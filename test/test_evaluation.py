@@ -132,7 +132,18 @@ def test_prepare_reads_a_folder_as_people_keep_it(tmp_path, capsys):
     assert len(scenes) == 3 and "skipped: " in capsys.readouterr().err
     assert np.array_equal(scenes.read([0]), open_set(tmp_path / "data").read([0]))
     assert "already exists" in refusal(capsys, "prepare", "data", "--out", "set")
-    Path("set/set.json").write_text(json.dumps({"format": 2}))
+    Path("set/set.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(InputError, match="upgrade"):
         open_set(tmp_path / "set")
     assert look_around("evaluate", "data", "--split", "all") == 2
+
+
+def test_leaving_out_the_curve_leaves_the_last_error_as_it_is(panoramas):
+    agent, task, scenes = (
+        load_agent("sphere"),
+        make_task("sphere"),
+        open_set(panoramas).split("test"),
+    )
+    whole, brief = (evaluate(agent, "learned", task, scenes, after=after) for after in (None, (2,)))
+    assert brief.errors[..., [1, 5]].allclose(whole.errors[..., [1, 5]])
+    assert brief.errors[..., 0].isnan().all() and brief.poses.equal(whole.poses)

@@ -73,7 +73,12 @@ def test_a_bad_rig_file_is_named(tmp_path, text, message):
 
 def test_every_shipped_recipe_loads():
     names = [path.stem for path in shipped("config", "recipes").iterdir()]
-    assert {load_recipe(name, {}).agent for name in names} == {"sphere", "lookaround", "recogniser"}
+    assert {load_recipe(name, {}).agent for name in names} == {
+        "sphere",
+        "lookaround",
+        "recogniser",
+        "simglim",
+    }
 
 
 def test_limits_are_the_narrowest_of_settings_and_urdf():

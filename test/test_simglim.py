@@ -183,7 +183,8 @@ def test_a_checkpoint_is_a_difference_and_refuses_another_mae(mae, photos, monke
     assert not any("qkv.weight" in name for name in read_tensors(Path("a/best.safetensors"))[0])
     again = ("--init", "a/best.safetensors", "--model", "detach=false", *QUICK, "--out", "b")
     assert look_around("train", photos, *again) == 0
-    assert not load_agent("b/best.safetensors").config.detach
+    config = load_agent("b/best.safetensors").config
+    assert (config.detach, config.rank, config.greed) == (False, 2, 3)
     monkeypatch.setenv(FOLDER_VARIABLE, small_mae("other", seed=1))
     assert "not on the MAE found" in refusal(
         capsys, "explore", "forest", "--agent", "b/best.safetensors"

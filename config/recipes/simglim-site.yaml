@@ -2,7 +2,7 @@
 # shipped `simglim` weights.
 format: 1
 agent: simglim
-model: {rank: 24, loss: distance, graded: 0.03, greed: 3}
+model: {graded: 0.03, greed: 3}
 task: patches
 glimpses: 37
 steps: 80

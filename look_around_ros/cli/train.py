@@ -48,9 +48,7 @@ def main(args: argparse.Namespace) -> int:
     name = args.recipe or default_recipe(kind, bool(agent), device.type == "cpu")
     recipe = load_recipe(name, overrides)
     torch.manual_seed(recipe.seed)
-    agent = (
-        reconfigured(agent, args.model or {}) if agent else new_agent(recipe.agent, recipe.model)
-    )
+    agent = reconfigured(agent, recipe.model) if agent else new_agent(recipe.agent, recipe.model)
     out = args.out or Path("runs", Path(name).stem)
 
     with join_team(device) as team:
