@@ -109,7 +109,7 @@ def test_the_shipped_agent_beats_the_untuned_mae_and_bfloat16_costs_little(shipp
     exact = new_agent("simglim", {"precision": "float32"}).eval()
     exact.load_state_dict(shipped_agent.state_dict())
     learned, fast, slow, untuned = (
-        evaluate(agent, policy, task, test, after=()).errors[..., -1].mean()
+        evaluate(agent, policy, task, test, after=()).errors[..., -1].mean().item()
         for agent, policy in (
             (shipped_agent, "learned"),
             (shipped_agent, "random"),
