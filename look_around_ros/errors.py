@@ -24,6 +24,15 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
     return InputError(f"unknown {kind} {name!r}: {hint}")
 
 
+def refuse_misspelt(kind: str, given: Iterable[object], known: Iterable[str]) -> None:
+    """Other tools' names may stand among ours, but not one that is nearly one that is missing."""
+    names = [str(name) for name in given]
+    missing = set(known) - set(names)
+    for name in set(names) - set(known):
+        if nearest := difflib.get_close_matches(name, missing, n=1, cutoff=0.8):
+            raise unknown(kind, name, nearest)
+
+
 def describe(error: BaseException) -> str:
     """One line for an error, with the remedy when a library is missing."""
     if isinstance(error, ModuleNotFoundError):

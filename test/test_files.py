@@ -15,6 +15,7 @@ from PIL import Image
 from look_around_ros.errors import InputError
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.results.pictures import gpano
+from look_around_ros.rig.calibration import read_calibration
 from look_around_ros.simulation.camera import panorama_renderer
 from look_around_ros.worlds.scene_files import read_panorama
 from look_around_ros.worlds.sets import open_set
@@ -191,3 +192,32 @@ def test_panoramas_from_other_tools():
     assert read(folder / "panorama2.jpg")[..., 3].mean() / 255 == pytest.approx(1206 / 4111, 0.02)
     with pytest.raises(InputError, match="stereo"):
         read(folder / "walrus-360.top-bottom.jpg")
+
+
+def test_a_manifest_finds_accented_names_and_is_never_silently_ignored():
+    Image.fromarray(CLEAN).save("cafe\u0301.png")
+    manifest = Path("manifest.csv")
+    manifest.write_text("path,label,licence\ncaf\u00e9.png,bar,CC0\n", "utf-8")
+    assert open_set(Path()).entries[0].label == "bar"
+    for text, cause in (
+        ("path,lable\ncaf\u00e9.png,bar\n", "'lable': did you mean 'label'"),
+        ("path,label\n/elsewhere/caf\u00e9.png,bar\n", "must be relative"),
+    ):
+        manifest.write_text(text, "utf-8")
+        with pytest.raises(InputError, match=cause):
+            open_set(Path())
+
+
+def test_a_calibration_as_windows_saves_it_reads_the_same_and_a_misspelt_key_is_named():
+    clean = (
+        "image_width: 640\nimage_height: 480\ndistortion_model: equidistant\n"
+        "camera_matrix: {data: [500.0, 0, 320.0, 0, 500.0, 240.0, 0, 0, 1]}\n"
+        "distortion_coefficients: {data: [0.001, 0, 0, 0]}\n"
+    )
+    typed = clean.replace("0.001", "1e-3").replace(".0,", ",").replace("\n", "\r\n")
+    Path("clean.yaml").write_text(clean)
+    Path("typed.yaml").write_bytes(typed.encode("utf-8-sig"))
+    Path("wrong.yaml").write_text(clean.replace("_model", "_modle"))
+    assert read_calibration(Path("typed.yaml")) == read_calibration(Path("clean.yaml"))
+    with pytest.raises(InputError, match="did you mean 'distortion_model'"):
+        read_calibration(Path("wrong.yaml"))

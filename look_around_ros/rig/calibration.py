@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 import yaml
 
-from look_around_ros.errors import InputError, describe, unknown
+from look_around_ros.errors import InputError, describe, refuse_misspelt, unknown
 from look_around_ros.files import read_small
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.settings.rig import Rig
 
 COEFFICIENTS = {"equidistant": 4, "plumb_bob": 5, "rational_polynomial": 8}
+_KEYS = (
+    *("image_width", "image_height", "camera_matrix", "distortion_model"),
+    *("distortion_coefficients", "rectification_matrix", "projection_matrix"),
+)
 _REMEDY = "calibrate the camera, or set fov (`look-around check --move` measures it)"
 
 
@@ -107,6 +111,7 @@ def read_calibration(path: Path, rectified: bool = False) -> Calibration:
             model = "rational_polynomial" if len(d) > 5 else "plumb_bob"
         else:
             stored = yaml.safe_load(content)
+            refuse_misspelt(f"key of {path}:", stored.keys(), _KEYS)
             size, model = (
                 (stored["image_height"], stored["image_width"]),
                 stored.get("distortion_model", ""),

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -59,7 +60,13 @@ def list_folder(folder: Path, photos: bool = False) -> tuple[str, list[Entry]]:
     if not found[subject]:
         raise InputError(f"{folder} holds no images, meshes or sweeps")
     rows = _manifest(folder.resolve())
-    entries = [_entry(path, rows.get(path.as_posix(), {})) for path in sorted(found[subject])]
+    names = {path: _composed(path.as_posix()) for path in sorted(found[subject])}
+    if rows and rows.keys().isdisjoint(names.values()):
+        raise InputError(
+            f"no path in the manifest.csv of {folder} names a file in it: they must be relative, "
+            f"like {next(iter(names))}"
+        )
+    entries = [_entry(path, rows.get(name, {})) for path, name in names.items()]
     return "photo" if photos and subject == "scene" else subject, entries
 
 
@@ -83,6 +90,11 @@ def split_by_place(entries: list[Entry]) -> list[Entry]:
         else entry
         for entry in entries
     ]
+
+
+def _composed(name: str) -> str:
+    """macOS stores an accent in a file's name as a character of its own."""
+    return unicodedata.normalize("NFC", name)
 
 
 def _bag_subject(path: Path) -> str:
@@ -111,6 +123,7 @@ def _manifest(folder: Path) -> dict[str, dict[str, str]]:
     )
     for home, prefix in homes:
         if (home / "manifest.csv").is_file():
-            rows = read_table(home / "manifest.csv", "path")
-            return {r["path"].removeprefix(prefix): r for r in rows if r["path"].startswith(prefix)}
+            rows = read_table(home / "manifest.csv", "path", optional=("split", "label", "group"))
+            own = (row for row in rows if row["path"].startswith(prefix))
+            return {_composed(row["path"].removeprefix(prefix)): row for row in own}
     return {}
