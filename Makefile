@@ -11,20 +11,24 @@ export ROS_LOCALHOST_ONLY := 1
 endif
 DEMO_DOMAIN ?= 87
 
-.PHONY: demo test lint setup
+.PHONY: demo test lint linters setup
 demo: $(READY)
 	ROS_DOMAIN_ID=$(DEMO_DOMAIN) $(VENV)/bin/look-around run --once --out out
 
 test: $(READY)
 	$(VENV)/bin/python -m pytest
 
-lint: $(READY)
-	$(VENV)/bin/pip install --quiet --editable '.[lint]'
+lint: linters
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy look_around_ros
 
 setup: $(READY)
+linters: $(VENV)/.linters
+
+$(VENV)/.linters: $(READY)
+	$(VENV)/bin/pip install --quiet --editable '.[lint]'
+	touch $@
 
 $(READY): setup.py requirements.txt
 	@if ls $(VENV)/.ready-* >/dev/null 2>&1 && [ ! -e $@ ]; then \

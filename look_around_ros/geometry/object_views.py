@@ -47,5 +47,5 @@ def gather(pictures: Iterable[tuple[tuple[float, float], NDArray[np.uint8]]]) ->
     """Bytes in `SHAPE` from poses and RGBA pictures. Each counts as the nearest view."""
     views = np.zeros(SHAPE, np.uint8)
     for pose, pixels in pictures:
-        views[nearest_cell(*pose)] = np.append((as_view(pixels) * 255).round(), 255)
+        views[nearest_cell(*pose)] = [*(as_view(pixels) * 255).round().flat, 255]
     return views
