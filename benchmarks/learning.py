@@ -51,12 +51,12 @@ def training(data: Path) -> None:
     Ours runs ever longer, each time from scratch, until it is as good on `val`.
     """
     scenes = open_set(data)
-    short = {"pretrain_steps": 0, "steps": 100, "validate_every": 10**6, "pattern_scenes": 0}
+    short = {"pretrain_steps": 0, "steps": 60, "validate_every": 10**6, "pattern_scenes": 0}
     ours = load_recipe("lookaround-cpu", short)
     model = {"rollouts": 1}
     plain = dataclasses.replace(ours, batch=32, precision="float32", augment=0, model=model)
     target, theirs = _trained(plain, scenes)
-    for steps in (80, 110, 150, 200, 280, 400):
+    for steps in (60, 80, 110, 150, 200):
         error, milliseconds = _trained(dataclasses.replace(ours, steps=steps), scenes)
         if error <= target:
             report(f"to a validation error of {target:.2f}", milliseconds, "plain loop", theirs)

@@ -35,7 +35,6 @@ VARIANTS = {"detached": "learned", "end-to-end": "learned", "random": "random"}
 UNTUNED = "mae"
 RIVALS = [("detached", "random"), ("detached", "fixed"), (UNTUNED, "random")]
 ATTENTION = [(UNTUNED, f"attention-{rule}") for rule in ("max", "min", "median")]
-ATTENTION += [("detached", "attention-entropy")]
 _STARTS = 4
 _PAIRS = tuple(torch.triu_indices(_STARTS, _STARTS, 1))
 

@@ -29,7 +29,7 @@ _TABLES = {
     "Table 2: other models": (*_QUOTED, "detached / learned", "end-to-end / learned"),
     "Table 3: attention as the policy": tuple(name for name in _PUBLISHED if name[:3] == "mae"),
     "Policies, with one model": tuple(
-        f"detached / {policy}" for policy in ("learned", "random", "fixed", "attention-entropy")
+        f"detached / {policy}" for policy in ("learned", "random", "fixed")
     ),
 }
 _NOTE = (
