@@ -43,10 +43,10 @@ def simglim() -> None:
     task, photo = make_task("patches"), open_set(SCENES, photos=True).subset([0])
     for precision in ("auto", "float32"):
         agent = reconfigured(load_agent("simglim"), {"precision": precision})
-        ours = median_ms(partial(evaluate, agent, "learned", task, photo, after=()), 3)
-        report(
-            f"37 patches, precision {precision}", ours, "37 reference steps", 37 * reference_step()
-        )
+        episode = partial(evaluate, agent, "learned", task, photo, after=())
+        turns = [(median_ms(episode, 1), 37 * reference_step()) for _ in range(3)]
+        ours, theirs = map(statistics.median, zip(*turns, strict=True))
+        report(f"37 patches, precision {precision}", ours, "37 reference steps", theirs)
 
 
 def views() -> None:

@@ -35,6 +35,8 @@ def run_nodes(
 
     rclpy's own handlers would end the context before the hold had gone out, so these are ours.
     """
+    # torch's threads wait for each other, so one that shares a core with ROS holds them all up.
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // 2)))
     signals: list[int] = []
 
     def note(number: int, frame: FrameType | None) -> None:

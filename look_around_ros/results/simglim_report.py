@@ -34,7 +34,7 @@ _TABLES = {
 }
 _NOTE = (
     "Error after 37 patches, with 95% intervals from resampling places. Ratios are paired. "
-    "Published figures are metric A on the whole data sets, with a larger model."
+    "Published figures are metric A on the whole data sets, probably with a larger model."
 )
 
 
