@@ -11,10 +11,15 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from PIL import Image
-from timing import COMMAND, SCENES
+
+from look_around_ros.files import shipped
+
+os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "88"}
+COMMAND = [sys.executable, "-m", "look_around_ros"]
 
 SIM = "--speed 600 --settle 0.1"
 CASES = {
@@ -44,7 +49,7 @@ CASES = {
 
 
 def make_inputs() -> None:
-    scene = Image.open(SCENES / "interior.jpg")
+    scene = Image.open(shipped("sim", "scenes", "interior.jpg"))
     scene.resize((16384, 8192)).save("16k.jpg")
     scene.crop((200, 150, 520, 390)).resize((4000, 3000)).save("photo.jpg")
     scene.resize((512, 256)).save("small.jpg")
@@ -80,7 +85,9 @@ if __name__ == "__main__":
     Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
     os.chdir(sys.argv[1])
     if not Path("small.jpg").exists():
-        make_inputs()
+        # In another process, since a child's peak memory starts at its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(make_inputs).result()
     for name in sys.argv[2:] or CASES:
         if shutil.which("ros2") or not CASES[name].startswith("ros2"):
             print(f"{name}: {measure(CASES[name])}", flush=True)

@@ -231,3 +231,9 @@ def test_reducing_a_large_frame_first_changes_nothing_that_matters():
     assert explorer.glimpse().image.shape[-2:] == (720, 960)
     whole = agent.decode(agent.observe(None, explorer.glimpse()))
     assert (explorer.predict().pixels - whole.pixels).abs().max() < 0.01
+
+
+def test_a_simulated_4k_frame_shows_what_a_small_one_does():
+    render = panorama_renderer(scene())
+    large, small = (render(Pose(1.0, 0.3), LENS, size) for size in ((2880, 3840), (480, 640)))
+    assert psnr(Image.fromarray(large).reduce(6), small) > 32

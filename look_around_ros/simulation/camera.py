@@ -23,13 +23,20 @@ from look_around_ros.worlds.panorama import PanoramaWorld
 Renderer = Callable[[Pose, Lens, tuple[int, int]], Pixels]
 """What an upright pinhole camera sees."""
 _EXPOSURE_LAG = 0.25
+_WIDEST_CUT = 1280
 
 
 def panorama_renderer(path: Path) -> Renderer:
     world = PanoramaWorld.read(path)
-    return lambda pose, lens, size: to_bytes(
-        world.glimpse(torch.tensor([pose]), lens, size).image[0]
-    )
+
+    def render(pose: Pose, lens: Lens, size: tuple[int, int]) -> Pixels:
+        """A large frame is enlarged from all the detail there is, or it would stall the joints."""
+        finest = lens.size_matching(world.height)
+        cut = finest if size[1] > max(finest[1], _WIDEST_CUT) else size
+        pixels = to_bytes(world.glimpse(torch.tensor([pose]), lens, cut).image[0])
+        return np.asarray(cv2.resize(pixels, size[::-1]), np.uint8)
+
+    return render
 
 
 class SimulatedCamera:

@@ -17,7 +17,8 @@ def refuse_impostor(path: Path, layers: NDArray[np.uint8]) -> None:
     """Raise if the picture [H, 2H, 4] is surely no sphere, and say so if it may be none."""
     if len(layers) < _SIZE[1] // 2 or layers[..., 3].min() < 255:
         return
-    grey = cv2.resize(layers, _SIZE, interpolation=cv2.INTER_AREA)[..., :3].mean(-1, np.float32)
+    small = cv2.resize(layers, _SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
+    grey = (small[..., 0] + small[..., 1] + small[..., 2]) / 3
     steps = np.abs(grey - np.roll(grey, 1, 1))
     columns = steps.mean(0)
     seam = columns[0] / (np.quantile(columns[1:], 0.95) + 0.1)
@@ -29,7 +30,8 @@ def refuse_impostor(path: Path, layers: NDArray[np.uint8]) -> None:
     roughness = np.abs(np.diff(grey, 2, 1)).mean(1)
     poles = roughness[[0, -1]].max() / max(roughness.mean(), 2)
     # A photograph has a few strong edges among many weak ones. A test pattern has not.
-    photographic = np.mean(steps[:, 1:] ** 4) > 4.5 * np.mean(steps[:, 1:] ** 2) ** 2
+    squares = np.square(steps[:, 1:])
+    photographic = np.mean(np.square(squares)) > 4.5 * np.mean(squares) ** 2
     if photographic and poles > 0.35 and seam > 1.6 and columns[0] > columns[1:].max():
         raise InputError(
             f"{path} looks like a plain photograph, since it has no poles and its sides do not "
