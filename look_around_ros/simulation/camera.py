@@ -34,7 +34,7 @@ def panorama_renderer(path: Path) -> Renderer:
         finest = lens.size_matching(world.height)
         cut = finest if size[1] > max(finest[1], _WIDEST_CUT) else size
         pixels = to_bytes(world.glimpse(torch.tensor([pose]), lens, cut).image[0])
-        return np.asarray(cv2.resize(pixels, size[::-1]), np.uint8)
+        return np.asarray(cv2.resize(pixels, size[::-1], interpolation=cv2.INTER_CUBIC), np.uint8)
 
     return render
 

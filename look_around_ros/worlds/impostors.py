@@ -18,7 +18,7 @@ def refuse_impostor(path: Path, layers: NDArray[np.uint8]) -> None:
     if len(layers) < _SIZE[1] // 2 or layers[..., 3].min() < 255:
         return
     small = cv2.resize(layers, _SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
-    grey = (small[..., 0] + small[..., 1] + small[..., 2]) / 3
+    grey = np.asarray((small[..., 0] + small[..., 1] + small[..., 2]) / 3, np.float32)
     steps = np.abs(grey - np.roll(grey, 1, 1))
     columns = steps.mean(0)
     seam = columns[0] / (np.quantile(columns[1:], 0.95) + 0.1)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -59,8 +60,11 @@ def _find(name: str, file: str) -> Path:
         return folder / file
     try:
         # What is at hand is used without asking the network, which a robot may not have.
-        cached = try_to_load_from_cache(name, file)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(name, file))
+        if isinstance(cached := try_to_load_from_cache(name, file), str):
+            return Path(cached)
+        if file == _FILES[1]:  # The hub's own progress bar shows on a terminal only.
+            print(f"downloading {name}, once", file=sys.stderr, flush=True)
+        return Path(hf_hub_download(name, file))
     except Exception as error:  # The hub's client passes on those of several HTTP libraries.
         raise InputError(
             f"cannot download {name} ({type(error).__name__}): copy {' and '.join(_FILES)} of "
