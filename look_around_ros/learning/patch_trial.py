@@ -27,9 +27,7 @@ class PatchTrial(Trial):
         }
 
     def belief(self, prediction: Prediction) -> tuple[Tensor, Tensor]:
-        seen = self._seen()
-        truth = self.truth[0].repeat_interleave(len(seen) // self.scenes, 0)
-        return torch.where(seen, truth, prediction.pixels), seen
+        return self._pasted(prediction.pixels, self._seen())
 
     def flat(self, maps: Tensor) -> Tensor:
         return maps

@@ -74,6 +74,11 @@ class Trial(ABC):
         """Like `belief`, but what was seen need not be pasted."""
         return self.belief(prediction)
 
+    def _pasted(self, guess: Tensor, seen: Tensor) -> tuple[Tensor, Tensor]:
+        """A belief whose seen parts are the truth itself."""
+        truth = self.truth[0].repeat_interleave(len(seen) // self.scenes, 0)
+        return torch.where(seen, truth, guess), seen
+
     def _by_scene(self, rows: Tensor) -> Tensor:
         return rows.unflatten(0, (self.scenes, -1))
 
@@ -145,9 +150,7 @@ class ViewgridTrial(Trial):
     space: ViewgridSpace
 
     def belief(self, prediction: Prediction) -> tuple[Tensor, Tensor]:
-        views, seen = self._guess(prediction)
-        truth = self.truth[0].repeat_interleave(len(seen) // self.scenes, 0)
-        return torch.where(seen, truth, views), seen
+        return self._pasted(*self._guess(prediction))
 
     def _guess(self, prediction: Prediction) -> tuple[Tensor, Tensor]:
         poses = torch.stack([glimpse.pose for glimpse in self._looked], 1)

@@ -53,6 +53,11 @@ def cube_of(face: Path) -> dict[str, Path]:
     return next((cube for cube in cubes if face in cube.values()), {})
 
 
+def front_of(face: Path) -> Path | None:
+    """The front of the whole cube to which this file belongs, if it does to one."""
+    return next((cube["F"] for cube in whole_cubes(cube_of(face).values())), None)
+
+
 def cube_name(face: Path) -> str:
     """What the faces' names have in common, or else their folder's."""
     named = _FACE.fullmatch(face.stem)

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from look_around_ros.errors import InputError, describe
+from look_around_ros.geometry.patches import PICTURE
 from look_around_ros.worlds import radiance
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", *radiance.SUFFIXES)
-PHOTO_SIZE = 224
 MOST_PIXELS = 32768 * 16384
 Image.MAX_IMAGE_PIXELS = MOST_PIXELS
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")
@@ -54,7 +54,7 @@ def stored_size(image: Image.Image) -> str:
 
 def as_photo(image: Image.Image) -> NDArray[np.uint8]:
     """RGB and coverage [224, 224, 4] of a picture of any shape."""
-    square = image.resize((PHOTO_SIZE, PHOTO_SIZE), Image.Resampling.BICUBIC, reducing_gap=4)
+    square = image.resize((PICTURE, PICTURE), Image.Resampling.BICUBIC, reducing_gap=4)
     return np.array(square.convert("RGBA"))
 
 

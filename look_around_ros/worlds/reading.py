@@ -13,8 +13,9 @@ from PIL import Image
 
 from look_around_ros.errors import InputError
 from look_around_ros.geometry import object_views
+from look_around_ros.geometry.patches import PICTURE
 from look_around_ros.settings.subjects import VIEWS_TABLE
-from look_around_ros.worlds.images import PHOTO_SIZE, as_photo, read_image
+from look_around_ros.worlds.images import as_photo, read_image
 from look_around_ros.worlds.object_files import read_object
 from look_around_ros.worlds.scene_files import read_panorama
 
@@ -22,7 +23,7 @@ HEIGHT = 256
 SHAPES = {
     "scene": (HEIGHT, 2 * HEIGHT, 4),
     "object": object_views.SHAPE,
-    "photo": (PHOTO_SIZE, PHOTO_SIZE, 4),
+    "photo": (PICTURE, PICTURE, 4),
 }
 _IN_FLIGHT = 256
 
@@ -54,7 +55,7 @@ def _read(subject: str, up: str | None, path: Path) -> NDArray[np.uint8] | Input
             layers = panorama_from_bag(path, HEIGHT)
             return layers if subject == "scene" else as_photo(Image.fromarray(layers))
         if subject == "photo":
-            return as_photo(read_image(path, 4 * PHOTO_SIZE))
+            return as_photo(read_image(path, 4 * PICTURE))
         if subject == "object":
             return read_object(path, up)
         layers = read_panorama(path, HEIGHT)

@@ -33,16 +33,14 @@ def sample_or_file(name: str | Path, subject: str) -> Path:
     ):
         return found[0]["F"]
     path = named_file("scene", name, shipped("sim", "scenes"), ".jpg")
-    found = cubes.whole_cubes(cubes.cube_of(path).values()) if subject == "scene" else []
-    return found[0]["F"] if found else path
+    return (cubes.front_of(path) or path) if subject == "scene" else path
 
 
 def scene_name(path: Path) -> str:
     """What its results are called."""
     if path.name == RECORDING:
         return path.resolve().parent.name
-    is_cube = cubes.whole_cubes(cubes.cube_of(path).values())
-    return cubes.cube_name(path) if is_cube else path.absolute().stem
+    return cubes.cube_name(path) if cubes.front_of(path) else path.absolute().stem
 
 
 def read_panorama(path: Path, most_height: int) -> NDArray[np.uint8]:
