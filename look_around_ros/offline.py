@@ -29,7 +29,7 @@ def explore(
     head, path = source.camera.head, source.path
     explorer = Explorer(agent, choice.policy, head, budget, recorded=source.recorded)
     about = {"agent": choice.agent, "scene": str(path)}
-    name = path.stem if source.photo else scene_name(path)
+    name = path.absolute().stem if source.photo else scene_name(path)
     folder = EpisodeFolder(out / name, explorer, about, source.height, photo=source.photo)
     pose, ended = route[0] if route else source.camera.start_pose, None
     while ended is None:

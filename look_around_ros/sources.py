@@ -23,6 +23,7 @@ from look_around_ros.worlds.object_files import photographs
 from look_around_ros.worlds.objects import KEPT
 from look_around_ros.worlds.panorama import PanoramaWorld
 from look_around_ros.worlds.photos import PhotoWorld
+from look_around_ros.worlds.scene_files import read_panorama, sample_or_file
 
 _OBJECT_SIZE = 256
 _MOST_PHOTO = (4096, 4096)
@@ -110,7 +111,10 @@ def _photographs(folder: Path, camera: IdealCamera) -> Source:
 
 
 def _patches(path: Path, camera: IdealCamera, device: torch.device) -> Source:
-    photo = read_image(path, _MOST_PHOTO[1] // 2)
+    if path.is_dir():  # Six faces. One of them alone is a photo like any other.
+        photo = Image.fromarray(read_panorama(sample_or_file(path, "scene"), _MOST_PHOTO[1] // 2))
+    else:
+        photo = read_image(path, _MOST_PHOTO[1] // 2)
     world = PhotoWorld.from_bytes(torch.from_numpy(as_photo(photo))[None])
     photo.thumbnail(_MOST_PHOTO)
     recorded, space = world.recorded(), patches.PatchSpace()

@@ -6,7 +6,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import OpenEXR
-import py360convert
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,13 +13,25 @@ from PIL import Image
 
 from look_around_ros.errors import InputError
 from look_around_ros.geometry.lens import Lens
-from look_around_ros.results.pictures import gpano
 from look_around_ros.rig.calibration import read_calibration
+from look_around_ros.settings.camera import IdealCamera
 from look_around_ros.simulation.camera import panorama_renderer
-from look_around_ros.worlds.scene_files import read_panorama
+from look_around_ros.sources import open_source
+from look_around_ros.worlds.scene_files import read_panorama, sample_or_file
 from look_around_ros.worlds.sets import open_set
 
-from helpers import SHARED, degrees, look_around, needs_shared, pixels, poses, psnr, refusal, scene
+from helpers import (
+    CPU,
+    SHARED,
+    degrees,
+    look_around,
+    needs_shared,
+    pixels,
+    poses,
+    psnr,
+    refusal,
+    scene,
+)
 
 CLEAN = pixels(scene("interior"), (512, 256))
 LINEAR = np.where(CLEAN < 10.3, CLEAN / 255 / 12.92, ((CLEAN / 255 + 0.055) / 1.055) ** 2.4)
@@ -120,39 +131,11 @@ def test_six_faces_are_one_panorama(names, change):
     assert len(open_set(Path("room"))) == 1 and len(open_set(Path("room"), photos=True)) == 6
     assert look_around("explore", "room", *Path("room").iterdir(), "--glimpses", 1) == 0
     assert [path.name for path in Path("out").iterdir()] in (["room"], ["A"])
+    photo = open_source(sample_or_file("room", "photo"), "photo", IdealCamera(), None, CPU).photo
+    assert psnr(np.array(photo.resize((512, 256), Image.Resampling.BOX))[..., :3], CLEAN) > 30
     Path("room", names.split()[2]).unlink()
     with pytest.raises(InputError, match="the back face is not beside it"):
         read(f"room/{names.split()[0]}")
-
-
-def test_what_is_no_sphere_is_named(capsys):
-    other_eye, view = (
-        np.roll(CLEAN, 3, 1),
-        py360convert.e2p(pixels(scene()), (90, 53), 70, 0, (256, 512)),
-    )
-    files = {
-        "tall.png": (np.vstack([CLEAN, other_eye]), "stereo pair"),
-        "wide.png": (np.hstack([CLEAN, other_eye]), "stereo pair"),
-        "squeezed.png": (np.vstack([CLEAN, other_eye])[::2], "stereo pair"),
-        "half turn.png": (np.hstack([CLEAN[:, :256], other_eye[:, :256]]), "stereo pair"),
-        "wide photo.png": (view, "plain photograph"),
-        "strip.png": (CLEAN[90:170], "without GPano tags"),
-    }
-    for name, (picture, cause) in files.items():
-        Image.fromarray(picture).save(name)
-        assert cause in refusal(capsys, "explore", name), name
-    Image.fromarray(view).save("vouched.jpg", xmp=gpano(512, 256).encode())
-    assert read("vouched.jpg")[..., 3].all()
-    Image.fromarray(CLEAN[:, :400]).save("cut.jpg", xmp=gpano(512, 256).encode())
-    assert "does not fit its GPano" in refusal(capsys, "explore", "cut.jpg")
-
-
-def test_a_test_pattern_is_a_sphere():
-    y, x = np.mgrid[:256, :512]
-    noise = np.random.default_rng(0).integers(0, 255, (256, 512))
-    for pattern in (x // 2, (x // 32 + y // 32) % 2 * 255, noise, 0 * x):
-        Image.fromarray(pattern.astype(np.uint8)).save("pattern.png")
-        assert (read("pattern.png")[..., 0] == pattern).all()
 
 
 def test_sizes_past_the_limits_and_broken_files_are_refused_unread(capsys):

@@ -1,5 +1,10 @@
-"""Tells a picture that merely has a panorama's shape from a panorama."""
+"""Tells a picture that merely has a panorama's shape from a panorama.
 
+Only one that shows the marks of a sphere passes without a word: it has poles, its sides meet, and
+its halves differ. What surely is none is refused, and the doubt about the rest is told.
+"""
+
+import functools
 import logging
 from pathlib import Path
 
@@ -9,51 +14,93 @@ from numpy.typing import NDArray
 
 from look_around_ros.errors import InputError
 
-_SIZE = (256, 128)
+Grey = NDArray[np.float32]
+_ROWS = 128
 _REMEDY = "If it is a sphere, give it the XMP tag GPano:ProjectionType=equirectangular"
 
 
-def refuse_impostor(path: Path, layers: NDArray[np.uint8]) -> None:
+def check_sphere(path: Path, layers: NDArray[np.uint8]) -> None:
     """Raise if the picture [H, 2H, 4] is surely no sphere, and say so if it may be none."""
-    if len(layers) < _SIZE[1] // 2 or layers[..., 3].min() < 255:
-        return
-    small = cv2.resize(layers, _SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
-    grey = np.asarray((small[..., 0] + small[..., 1] + small[..., 2]) / 3, np.float32)
-    steps = np.abs(grey - np.roll(grey, 1, 1))
-    columns = steps.mean(0)
-    seam = columns[0] / (np.quantile(columns[1:], 0.95) + 0.1)
-    if _shows_one_thing_twice(grey, seam > 1):
-        raise InputError(
-            f"{path} looks like a stereo pair, since its halves are alike: keep one eye. {_REMEDY}"
-        )
-    # A sphere's first and last rows are single points, drawn out.
+    grey = cv2.cvtColor(layers, cv2.COLOR_RGBA2GRAY) * (layers[..., 3] / np.float32(255))
+    fine, grey = _resized(grey, min(len(grey), 2 * _ROWS)), _resized(grey, _ROWS)
+    sides, neighbours = _likeness_of_columns(fine)
+    poles, (beside, below) = _roughness_of_poles(grey), _likeness_of_halves(grey)
+    meet = sides > 0.17
+    # Thumbnails and pictures with holes show too little for a verdict.
+    if len(layers) >= _ROWS // 2 and layers[..., 3].min() == 255:
+        # A courtyard can look much the same ahead and behind, but then its sides meet.
+        if below > 0.4 or beside > (0.55 if meet else 0.4):
+            raise InputError(
+                f"{path} looks like a stereo pair, since its halves are alike: keep one eye. "
+                f"{_REMEDY}"
+            )
+        if not meet and poles > 0.45 and neighbours > 0.4 and _is_photographic(grey):
+            raise InputError(
+                f"{path} looks like a plain photograph, since it has no poles and its sides do not "
+                f"meet: photographs are for the agent simglim and the task patches. {_REMEDY}"
+            )
+    if max(beside, below) > 0.25:
+        _tell_doubt(path, "a stereo pair, since its halves are alike")
+    elif poles > 0.55:
+        _tell_doubt(path, "a plain photograph, since it shows no poles")
+    elif not meet:
+        _tell_doubt(path, "a plain photograph or a stereo pair, since no detail joins its sides")
+
+
+@functools.cache  # A folder's files may be read many times.
+def _tell_doubt(path: Path, doubt: str) -> None:
+    logging.getLogger(__name__).warning(
+        "%s is taken for a sphere, but may be %s. %s", path, doubt, _REMEDY
+    )
+
+
+def _resized(grey: NDArray[np.floating], rows: int) -> Grey:
+    return np.asarray(cv2.resize(grey, (2 * rows, rows), interpolation=cv2.INTER_AREA), np.float32)
+
+
+def _likeness_of_columns(grey: Grey) -> tuple[float, float]:
+    """How much better than distant columns the two outer ones match, and their neighbours."""
+    detail = np.tanh((cv2.blur(grey, (1, 3)) - cv2.blur(grey, (1, 9))) / 2)
+    detail /= np.sqrt(np.square(detail).sum(0) + 4)
+    left, right = detail[:, 0] @ detail, detail[:, -1] @ detail[:, ::-1]
+    distant = slice(len(grey) // 4, len(grey))
+    chance = np.quantile([left[distant], right[distant]], 0.9)
+    return float(left[-1] - chance), float((left[1] + right[1]) / 2 - chance)
+
+
+def _roughness_of_poles(grey: Grey) -> float:
+    """Against that of other rows. A sphere's first and last rows are single points, drawn out."""
     roughness = np.abs(np.diff(grey, 2, 1)).mean(1)
-    poles = roughness[[0, -1]].max() / max(roughness.mean(), 2)
-    # A photograph has a few strong edges among many weak ones. A test pattern has not.
-    squares = np.square(steps[:, 1:])
-    photographic = np.mean(np.square(squares)) > 4.5 * np.mean(squares) ** 2
-    if photographic and poles > 0.35 and seam > 1.6 and columns[0] > columns[1:].max():
-        raise InputError(
-            f"{path} looks like a plain photograph, since it has no poles and its sides do not "
-            f"meet: photographs are for the agent simglim and the task patches. {_REMEDY}"
-        )
-    if photographic and (poles > 0.55 or (poles > 0.35 and seam > 1)):
-        logging.getLogger(__name__).warning(
-            "%s is taken for a sphere, but shows no poles, like a plain photograph. %s",
-            path,
-            _REMEDY,
-        )
+    return float(roughness[[0, -1]].max() / max(roughness.mean(), 2))
 
 
-def _shows_one_thing_twice(grey: NDArray[np.float32], has_seam: bool) -> bool:
-    """Detail matches half a picture away, give or take the eyes' disparity, and nowhere else."""
-    detail = cv2.GaussianBlur(grey, (0, 0), 1.5) - cv2.GaussianBlur(grey, (0, 0), 6)
-    detail -= detail.mean(1, keepdims=True)
-    if np.median(np.abs(detail)) < 0.3:
-        return False
-    alike = np.fft.irfft2(np.abs(np.fft.rfft2(detail)) ** 2) / np.square(detail).sum()
-    middle, centre = (length // 2 for length in alike.shape)
-    beside, below = alike[0, centre - 8 : centre + 1].max(), alike[middle, np.r_[-8:9]].max()
-    # A courtyard can look the same ahead and behind, but then its sides meet.
-    side_by_side = beside > max(0.75 if has_seam else 0.95, alike[0, 24 : centre - 24].max() + 0.35)
-    return bool(side_by_side or below > max(0.75, alike[12 : middle - 12, 0].max() + 0.35))
+def _likeness_of_halves(grey: Grey) -> tuple[float, float]:
+    """How much better detail matches half a picture to the side, and below, than elsewhere.
+
+    Each tile may shift sideways on its own, since the eyes' disparity varies with depth.
+    """
+    detail = np.tanh((cv2.GaussianBlur(grey, (0, 0), 0.8) - cv2.GaussianBlur(grey, (0, 0), 3)) / 3)
+
+    def tiles(values: Grey) -> Grey:
+        return _resized(values, 8)
+
+    def match(down: int, across: int) -> float:
+        others = (np.roll(detail, (down, across + shift), (0, 1)) for shift in range(-8, 9))
+        best = np.max(
+            [tiles(detail * o) / np.sqrt(energy * tiles(o * o) + 1e-4) for o in others], 0
+        )
+        return float((best * energy).sum() / (energy.sum() + 1e-6))
+
+    def lead(down: int, across: int) -> float:
+        if (halfway := match(down // 2, across // 2)) < 0.4:
+            return 0.0
+        return halfway - max(match(down // part, across // part) for part in (3, 4))
+
+    energy = tiles(detail * detail)
+    return lead(0, 2 * _ROWS), lead(_ROWS, 0)
+
+
+def _is_photographic(grey: Grey) -> bool:
+    """A photograph has a few strong edges among many weak ones. A test pattern has not."""
+    squares = np.square(np.diff(grey))
+    return bool(np.mean(np.square(squares)) > 4.5 * np.mean(squares) ** 2)

@@ -10,7 +10,7 @@ from look_around_ros.errors import InputError
 from look_around_ros.files import named_file, shipped
 from look_around_ros.worlds import cubes
 from look_around_ros.worlds.images import read_image, stored_size
-from look_around_ros.worlds.impostors import refuse_impostor
+from look_around_ros.worlds.impostors import check_sphere
 from look_around_ros.worlds.photo_spheres import gpano_tags, uncropped
 
 RECORDING = "panorama.png"
@@ -26,12 +26,8 @@ def sample_or_file(name: str | Path, subject: str) -> Path:
         return (
             path if path.is_dir() else named_file("object", name, shipped("sim", "objects"), ".off")
         )
-    if (
-        subject == "scene"
-        and path.is_dir()
-        and len(found := cubes.whole_cubes(path.iterdir())) == 1
-    ):
-        return found[0]["F"]
+    if path.is_dir() and len(found := cubes.whole_cubes(path.iterdir())) == 1:
+        return found[0]["F"] if subject == "scene" else path
     path = named_file("scene", name, shipped("sim", "scenes"), ".jpg")
     return (cubes.front_of(path) or path) if subject == "scene" else path
 
@@ -66,5 +62,5 @@ def read_panorama(path: Path, most_height: int) -> NDArray[np.uint8]:
     height = min(image.height, most_height)
     layers = np.array(image.resize((2 * height, height), Image.Resampling.BOX).convert("RGBA"))
     if not gpano_tags(image):
-        refuse_impostor(path, layers)
+        check_sphere(path, layers)
     return layers

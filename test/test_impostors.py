@@ -1,0 +1,116 @@
+"""A picture that only has a panorama's shape is never silently taken for one."""
+
+import logging
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import cv2
+import numpy as np
+import py360convert
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+from look_around_ros.errors import InputError
+from look_around_ros.results.pictures import gpano
+from look_around_ros.worlds.scene_files import read_panorama
+
+from helpers import SHARED, needs_shared, pixels, refusal, scene
+
+SPHERES = [pixels(scene(name), (512, 256)) for name in ("interior", "courtyard", "forest")]
+CLEAN = SPHERES[0]
+spheres = st.builds(
+    lambda which, turn: np.roll(SPHERES[which], turn, 1), st.integers(0, 2), st.integers(0, 511)
+)
+
+
+def read(name):
+    return read_panorama(Path(name), 256)
+
+
+def message(picture, rows=256):
+    """What a user is told of this picture, saved at 2:1."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.object(logging.Logger, "handle") as log,
+    ):
+        picture.resize((2 * rows, rows)).save(f"{folder}/a.png", compress_level=0)
+        try:
+            read(f"{folder}/a.png")
+        except InputError as error:
+            return str(error)
+    return "".join(call.args[0].getMessage() for call in log.call_args_list)
+
+
+def with_hole(picture):
+    picture = picture.convert("RGBA")
+    picture.paste((0, 0, 0, 0), (0, 0, 9, 9))
+    return picture
+
+
+@given(spheres, st.sampled_from([128, 256, 512]), st.booleans())
+def test_a_sphere_passes_without_a_word(sphere, rows, holed):
+    picture = Image.fromarray(sphere)
+    assert message(with_hole(picture) if holed else picture, rows) == ""
+
+
+@given(
+    spheres,
+    st.integers(40, 110),
+    st.integers(-40, 40),
+    st.sampled_from([16, 48, 256, 512]),
+    st.sampled_from([0, 8, (0, 30), (50, 0)]),
+    st.booleans(),
+)
+def test_a_photograph_is_named(sphere, fov, tilt, rows, border, holed):
+    view = Image.fromarray(py360convert.e2p(sphere, (fov, fov * 0.6), 0, tilt, (256, 512)))
+    view = ImageOps.expand(view, border, "white")
+    assert "plain photograph" in message(with_hole(view) if holed else view, rows)
+
+
+@given(spheres, st.floats(0, 12), st.sampled_from([0, 1]), st.sampled_from([256, 512]))
+def test_a_stereo_pair_is_named_though_disparity_varies(sphere, disparity, axis, width):
+    y, x = np.mgrid[:256, :512].astype(np.float32)
+    x += disparity * np.sin(x / 40) * np.sin(y / 50)
+    other = cv2.remap(sphere, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+    pair = np.concatenate([sphere[:, :width], other[:, :width]], axis)
+    assert "stereo pair" in message(Image.fromarray(pair))
+
+
+@needs_shared
+def test_no_real_photograph_passes_and_no_real_sphere_is_refused():
+    for path in sorted((SHARED / "photos" / "val").iterdir()):
+        assert "plain photograph" in message(Image.open(path).crop((0, 56, 224, 168))), path
+    for path in (SHARED / "panoramas" / "val").rglob("*.jpg"):
+        assert read(path).shape == (256, 512, 4)
+
+
+def test_what_is_no_sphere_is_named(capsys):
+    other_eye, view = (
+        np.roll(CLEAN, 3, 1),
+        py360convert.e2p(pixels(scene()), (90, 53), 70, 0, (256, 512)),
+    )
+    files = {
+        "tall.png": (np.vstack([CLEAN, other_eye]), "stereo pair"),
+        "wide.png": (np.hstack([CLEAN, other_eye]), "stereo pair"),
+        "squeezed.png": (np.vstack([CLEAN, other_eye])[::2], "stereo pair"),
+        "half turn.png": (np.hstack([CLEAN[:, :256], other_eye[:, :256]]), "stereo pair"),
+        "wide photo.png": (view, "plain photograph"),
+        "strip.png": (CLEAN[90:170], "without GPano tags"),
+    }
+    for name, (picture, cause) in files.items():
+        Image.fromarray(picture).save(name)
+        assert cause in refusal(capsys, "explore", name), name
+    Image.fromarray(view).save("vouched.jpg", xmp=gpano(512, 256).encode())
+    assert read("vouched.jpg")[..., 3].all()
+    Image.fromarray(CLEAN[:, :400]).save("cut.jpg", xmp=gpano(512, 256).encode())
+    assert "does not fit its GPano" in refusal(capsys, "explore", "cut.jpg")
+
+
+def test_a_test_pattern_is_read():
+    y, x = np.mgrid[:256, :512]
+    noise = np.random.default_rng(0).integers(0, 255, (256, 512))
+    for pattern in (x // 2, (x // 32 + y // 32) % 2 * 255, noise, 0 * x):
+        Image.fromarray(pattern.astype(np.uint8)).save("pattern.png")
+        assert (read("pattern.png")[..., 0] == pattern).all()
