@@ -273,3 +273,19 @@ def test_reproduce_trains_what_it_is_not_given(mae, small, photos, monkeypatch):
     assert Path("run/sun360-random-3.safetensors").exists()
     page = Path("run/simglim.html").read_text()
     assert all(text in page for text in ("26.2", "29.8", "54.1", "Figure 5", "Figure 6"))
+
+
+def test_the_untuned_rival_is_the_mae_that_was_tuned(mae, small, photos, monkeypatch):
+    monkeypatch.setattr("look_around_ros.learning.simglim_paper.BUDGETS", (37,))
+    monkeypatch.setattr("look_around_ros.learning.simglim_paper.ATTENTION", [])
+    other = new_agent("simglim", {"mae": small_mae("other", seed=1), "rank": 2})
+    save_agent(other, Path("other.safetensors"), {})
+    test = open_set(photos, photos=True).split("test").where(lambda e: e.label == "sun360")
+    for weights, base in ((small, mae), ("other.safetensors", "other")):
+        given = [f"{variant}={weights}" for variant in ("detached", "end-to-end", "random")]
+        command = ("reproduce", photos, "--paper", "simglim", "--out", "run", "--weights", *given)
+        assert look_around(*command) == 0
+        rival = json.loads(Path("run/simglim.json").read_text())["sets"]["sun360"]["methods"][-1]
+        untuned = new_agent("simglim", {"mae": base, "rank": 0}).eval()
+        expected = evaluate(untuned, "random", make_task("patches"), test).metrics["A"][..., -1]
+        assert rival["metrics"]["A"]["error"] == pytest.approx(expected.mean().item(), rel=1e-3)

@@ -10,9 +10,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from look_around_ros.agents.base import Agent
 from look_around_ros.agents.checkpoint import (
     checkpoint_file,
     load_agent,
+    new_agent,
     read_tensors,
     write_tensors,
 )
@@ -56,7 +58,9 @@ class Study:
         self.names = sorted({entry.label for entry in self.scenes.split("test").entries})[::-1]
         if not self.names:
             raise InputError("the data has no test split")
-        self._load = functools.lru_cache(1)(lambda name: load_agent(name, self.device))
+        self._load = functools.lru_cache(1)(
+            lambda name: self._untuned if name == UNTUNED else load_agent(name, self.device)
+        )
 
     def result(self) -> dict[str, Any]:
         """As in the paper, COCO gets one budget, and one data set gets the attention rules."""
@@ -100,6 +104,15 @@ class Study:
             shares.append((seen @ seen.T)[_PAIRS] / STANDARD)
         return columns, torch.cat(shares).mean().item()
 
+    @functools.cached_property
+    def _untuned(self) -> Agent[Any]:
+        """The MAE from which the detached variant starts."""
+        model = self.recipe.model
+        if given := self.weights.get("detached"):
+            model = dataclasses.asdict(load_agent(given).config)
+        mae = {name: value for name, value in model.items() if name == "mae"}
+        return new_agent("simglim", mae | {"rank": 0}).to(self.device).eval()
+
     def _data(self, name: str) -> SceneSet:
         return self.scenes.where(lambda entry: entry.label == name)
 
@@ -120,7 +133,7 @@ class Study:
         weights, test = self._weights(name, variant, budget), self._data(name).split("test")
         shared = policy != "fixed" and (variant == UNTUNED or variant in self.weights)
         after = budgets if shared else (budget,)
-        key = json.dumps([_contents(weights), policy, after, test.fingerprint()])
+        key = json.dumps([self._contents(weights), policy, after, test.fingerprint()])
         kept = (
             self.out / "episodes" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.safetensors"
         )
@@ -137,8 +150,7 @@ class Study:
         metrics, header = read_tensors(kept)
         return {m: metrics[m][:, 0, budget - 1] for m in header["metrics"]}
 
-
-def _contents(weights: str) -> str:
-    if weights == UNTUNED:
-        return weights
-    return hashlib.sha256(checkpoint_file(weights).read_bytes()).hexdigest()
+    def _contents(self, weights: str) -> str:
+        if weights == UNTUNED:
+            return str(self._untuned.get_buffer("origin").tolist())
+        return hashlib.sha256(checkpoint_file(weights).read_bytes()).hexdigest()
