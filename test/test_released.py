@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored still opens. Its own commands wrote the archive."""
+"""What each release stored still opens. Its own commands wrote its archive."""
 
 import shutil
 from pathlib import Path
@@ -14,7 +14,8 @@ from helpers import ROOT, index, look_around, poses
 
 @pytest.fixture(autouse=True)
 def stored(tmp_path):
-    shutil.unpack_archive(ROOT / "test" / "stored-by-0.1.0.tar.xz", tmp_path)
+    for archive in (ROOT / "test").glob("stored-by-*.tar.xz"):
+        shutil.unpack_archive(archive, tmp_path)
 
 
 def test_a_paused_run_resumes_on_its_prepared_set(capsys):
@@ -36,3 +37,9 @@ def test_a_bag_replays_and_an_episode_is_followed():
 
 def test_a_rig_file_loads():
     assert load_rig("rig.yaml", {}).command == "joint_state"
+
+
+def test_a_set_of_photos_opens():
+    photos = open_set(Path("photo-set"), photos=True)
+    assert photos.subject == "photo" and [e.label for e in photos.entries] == ["red", "teal"]
+    assert photos.read([0, 1])[:, 100, 100].tolist() == [[255, 0, 0, 255], [0, 128, 128, 255]]

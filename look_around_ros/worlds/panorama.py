@@ -26,9 +26,7 @@ class PanoramaWorld:
 
     @classmethod
     def from_bytes(cls, layers: Tensor) -> "PanoramaWorld":
-        """From [B, H, 2H, 4] bytes of colour and coverage."""
-        floats = layers.permute(0, 3, 1, 2) / 255
-        return cls(floats[:, :3], floats[:, 3:])
+        return cls(*colour_and_coverage(layers))
 
     @classmethod
     def read(cls, path: Path, device: torch.device = CPU) -> "PanoramaWorld":
@@ -59,6 +57,12 @@ class PanoramaWorld:
     @cached_property
     def _coarse_coverage(self) -> ViewCutter:
         return ViewCutter(resize(self.coverage, 64))
+
+
+def colour_and_coverage(layers: Tensor) -> tuple[Tensor, Tensor]:
+    """From [B, H, W, 4] bytes to [B, 3, H, W] and [B, 1, H, W] in [0, 1]."""
+    floats = layers.permute(0, 3, 1, 2) / 255
+    return floats[:, :3], floats[:, 3:]
 
 
 def _known(coverage: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from look_around_ros.geometry import patches
 from look_around_ros.geometry.projection import Glimpse
+from look_around_ros.worlds.panorama import colour_and_coverage
 
 
 class PhotoWorld:
@@ -18,9 +19,7 @@ class PhotoWorld:
 
     @classmethod
     def from_bytes(cls, layers: Tensor) -> "PhotoWorld":
-        """From [B, 224, 224, 4] bytes of colour and coverage."""
-        floats = layers.permute(0, 3, 1, 2) / 255
-        return cls(floats[:, :3], floats[:, 3:])
+        return cls(*colour_and_coverage(layers))
 
     def glimpse(self, poses: Tensor) -> Glimpse:
         """The patches at `poses` [B, R, 2], as B x R rows."""
