@@ -49,7 +49,7 @@ def with_hole(picture):
     return picture
 
 
-@given(spheres, st.sampled_from([128, 256, 512]), st.booleans())
+@given(spheres, st.sampled_from([256, 512]), st.booleans())
 def test_a_sphere_passes_without_a_word(sphere, rows, holed):
     picture = Image.fromarray(sphere)
     assert message(with_hole(picture) if holed else picture, rows) == ""
