@@ -11,7 +11,7 @@ FOLDERS = ["launch", "config", "sim"]
 
 setup(
     name=NAME,
-    version="0.2.0",
+    version="0.2.1",
     description="Understand a whole scene, or an object, from a few well-chosen glimpses.",
     license="Apache-2.0",
     python_requires=">=3.10",

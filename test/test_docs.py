@@ -1,11 +1,17 @@
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from look_around_ros.cli.main import parse
+from look_around_ros.settings.recipe import load_recipe
+
 from helpers import ROOT, poses
+
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 
 
 def test_the_settings_page_is_current():
@@ -21,6 +27,16 @@ def test_the_python_example_runs():
     assert len(poses("out/mine")) == 4 and Path("out/mine/belief.png").exists()
 
 
+def test_every_command_of_the_manual_has_flags_and_recipes_that_exist():
+    text = "".join(page.read_text() for page in PAGES).replace("\\\n", "")
+    commands = re.findall(r"^look-around (.+)", text, re.M)
+    commands += re.findall(r"`look-around (\w+ [A-Za-z][^`]*)`", text)
+    assert len(commands) > 30
+    for command in commands:
+        if recipe := getattr(parse(shlex.split(command, comments=True)), "recipe", None):
+            load_recipe(recipe, {})
+
+
 def test_every_topic_is_documented():
     pytest.importorskip("rclpy", reason="needs ROS 2")
     from look_around_ros.nodes.topics import TOPICS, type_name
@@ -32,6 +48,6 @@ def test_every_topic_is_documented():
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in PAGES:
         for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"

@@ -1,9 +1,9 @@
 """A picture that only has a panorama's shape is never silently taken for one."""
 
-import logging
+import contextlib
+import io
 import tempfile
 from pathlib import Path
-from unittest import mock
 
 import cv2
 import numpy as np
@@ -33,14 +33,14 @@ def message(picture, rows=256):
     """What a user is told of this picture, saved at 2:1."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.object(logging.Logger, "handle") as log,
+        contextlib.redirect_stderr(io.StringIO()) as told,
     ):
         picture.resize((2 * rows, rows)).save(f"{folder}/a.png", compress_level=0)
         try:
             read(f"{folder}/a.png")
         except InputError as error:
             return str(error)
-    return "".join(call.args[0].getMessage() for call in log.call_args_list)
+    return told.getvalue()
 
 
 def with_hole(picture):
@@ -67,6 +67,13 @@ def test_a_photograph_is_named(sphere, fov, tilt, rows, border, holed):
     view = Image.fromarray(py360convert.e2p(sphere, (fov, fov * 0.6), 0, tilt, (256, 512)))
     view = ImageOps.expand(view, border, "white")
     assert "plain photograph" in message(with_hole(view) if holed else view, rows)
+
+
+def test_bars_are_no_poles_even_if_the_sides_meet():
+    view = py360convert.e2p(CLEAN, 70, 0, 0, (200, 256))
+    mirrored = ImageOps.expand(Image.fromarray(np.hstack([view, view[:, ::-1]])), (0, 28))
+    assert "no poles" in message(mirrored)
+    assert "bars for poles" in message(ImageOps.expand(Image.fromarray(CLEAN), (0, 28)))
 
 
 @given(spheres, st.floats(0, 12), st.sampled_from([0, 1]), st.sampled_from([256, 512]))

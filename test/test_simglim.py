@@ -260,7 +260,7 @@ def test_evaluate_gives_four_metrics_on_photos_and_panoramas(small, photos, pano
     )
 
 
-def test_reproduce_trains_what_it_is_not_given(mae, small, photos, monkeypatch):
+def test_reproduce_trains_what_it_is_not_given(mae, small, photos, monkeypatch, capsys):
     monkeypatch.setenv(FOLDER_VARIABLE, mae)
     monkeypatch.setattr("look_around_ros.learning.simglim_paper.BUDGETS", (3, 37))
     given = ("--weights", f"detached={small}", f"end-to-end={small}")
@@ -271,6 +271,9 @@ def test_reproduce_trains_what_it_is_not_given(mae, small, photos, monkeypatch):
     assert detached["weights"] == str(small) and list(detached["budgets"]) == ["3", "37"]
     assert random["weights"] == "run/sun360-random-37.safetensors"
     assert Path("run/sun360-random-3.safetensors").exists()
+    assert not list(Path("run").glob("sun360-*/*.safetensors"))
+    capsys.readouterr()
+    assert look_around(*command, "--out", "run") == 0 and "update" not in capsys.readouterr().out
     page = Path("run/simglim.html").read_text()
     assert all(text in page for text in ("26.2", "29.8", "54.1", "Figure 5", "Figure 6"))
 

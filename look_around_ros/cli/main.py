@@ -26,7 +26,7 @@ class _Parser(argparse.ArgumentParser):
         self.exit(BAD_INPUT, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = _Parser(
         prog="look-around", description="Understand a whole scene from a few well-chosen glimpses."
     )
@@ -36,5 +36,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         subparser = verbs.add_parser(verb, help=module.__doc__, description=module.__doc__)
         module.add_arguments(subparser)
         subparser.set_defaults(main=module.main)
-    args = parser.parse_args(arguments)
+    return parser.parse_args(arguments)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    args = parse(arguments)
     return run_reporting(f"look-around {args.verb}", lambda: args.main(args))

@@ -35,15 +35,25 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
+def _recipe(args: argparse.Namespace, default: str, on_cpu: bool, instead: str) -> Recipe:
+    recipe = load_recipe(args.recipe or default, Recipe.own(vars(args)))
+    if on_cpu and not args.recipe and args.steps is None:
+        print(f"recipe {default} is meant for a GPU, and is slow on a CPU: {instead}", flush=True)
+    return recipe
+
+
 def _simglim(args: argparse.Namespace) -> None:
     from look_around_ros.agents.checkpoint import pick_device
-    from look_around_ros.learning.simglim_paper import Study
+    from look_around_ros.learning.simglim_paper import VARIANTS, Study
     from look_around_ros.results import simglim_report
     from look_around_ros.worlds.sets import prepared
 
-    recipe = load_recipe(args.recipe or "simglim-paper", Recipe.own(vars(args)))
+    device, weights = pick_device(args.device or "auto"), args.weights or {}
+    trains_on_cpu = device.type == "cpu" and bool(VARIANTS.keys() - weights.keys())
+    instead = "one update takes minutes, so give --weights or --recipe simglim"
+    recipe = _recipe(args, "simglim-paper", trains_on_cpu, instead)
     scenes = prepared(args.data, args.out / "scenes", photos=True)
-    study = Study(scenes, recipe, args.weights or {}, args.out, pick_device(args.device or "auto"))
+    study = Study(scenes, recipe, weights, args.out, device)
     result = study.result()
     print(simglim_report.text(result), flush=True)
     starts, result["shared_patches"] = study.from_several_starts()
@@ -64,9 +74,9 @@ def _lookaround(args: argparse.Namespace) -> None:
     from look_around_ros.worlds.sets import open_set, prepared
 
     default = "lookaround" if open_set(args.data).subject == "scene" else "lookaround-objects"
-    recipe = load_recipe(args.recipe or default, Recipe.own(vars(args)))
-    device, task = pick_device(args.device or "auto"), make_task(recipe.task)
-    scenes = prepared(args.data, args.out / "scenes")
+    device = pick_device(args.device or "auto")
+    recipe = _recipe(args, default, device.type == "cpu", "expect hours, or give fewer --steps")
+    task, scenes = make_task(recipe.task), prepared(args.data, args.out / "scenes")
     if args.only:
         predictor(args.only, recipe, scenes, args.out, device)
         return

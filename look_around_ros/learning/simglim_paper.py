@@ -124,7 +124,10 @@ class Study:
             self.recipe, policy=VARIANTS[variant], glimpses=budget, model=model
         )
         kept = self.out / f"{name or 'all'}-{variant}-{budget}.safetensors"
-        return str(trained(own, self._data(name), kept, self.device))
+        trained(own, self._data(name), kept, self.device)
+        for spent in kept.with_suffix("").glob("*.safetensors"):  # Gigabytes for each model.
+            spent.unlink()
+        return str(kept)
 
     def _metrics(
         self, name: str, variant: str, policy: str, budget: int, budgets: tuple[int, ...]

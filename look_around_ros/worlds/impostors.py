@@ -5,12 +5,13 @@ its halves differ. What surely is none is refused, and the doubt about the rest 
 """
 
 import functools
-import logging
+import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from tqdm import tqdm
 
 from look_around_ros.errors import InputError
 
@@ -23,11 +24,13 @@ def check_sphere(path: Path, layers: NDArray[np.uint8]) -> None:
     """Raise if the picture [H, 2H, 4] is surely no sphere, and say so if it may be none."""
     grey = cv2.cvtColor(layers, cv2.COLOR_RGBA2GRAY) * (layers[..., 3] / np.float32(255))
     fine, grey = _resized(grey, min(len(grey), 2 * _ROWS)), _resized(grey, _ROWS)
+    beside, below = _likeness_of_halves(grey)
+    if whole := layers[..., 3].min() == 255:
+        fine, grey = _between_bars(fine), _between_bars(grey)
     sides, neighbours = _likeness_of_columns(fine)
-    poles, (beside, below) = _roughness_of_poles(grey), _likeness_of_halves(grey)
-    meet = sides > 0.17
+    meet, poles = sides > 0.17, _roughness_of_poles(grey)
     # Thumbnails and pictures with holes show too little for a verdict.
-    if len(layers) >= _ROWS // 2 and layers[..., 3].min() == 255:
+    if len(layers) >= _ROWS // 2 and whole:
         # A courtyard can look much the same ahead and behind, but then its sides meet.
         if below > 0.4 or beside > (0.55 if meet else 0.4):
             raise InputError(
@@ -43,15 +46,15 @@ def check_sphere(path: Path, layers: NDArray[np.uint8]) -> None:
         _tell_doubt(path, "a stereo pair, since its halves are alike")
     elif poles > 0.55:
         _tell_doubt(path, "a plain photograph, since it shows no poles")
+    elif len(grey) < _ROWS:
+        _tell_doubt(path, "a plain photograph, since it has bars for poles")
     elif not meet:
         _tell_doubt(path, "a plain photograph or a stereo pair, since no detail joins its sides")
 
 
 @functools.cache  # A folder's files may be read many times.
 def _tell_doubt(path: Path, doubt: str) -> None:
-    logging.getLogger(__name__).warning(
-        "%s is taken for a sphere, but may be %s. %s", path, doubt, _REMEDY
-    )
+    tqdm.write(f"warning: {path} is taken for a sphere, but may be {doubt}. {_REMEDY}", sys.stderr)
 
 
 def _resized(grey: NDArray[np.floating], rows: int) -> Grey:
@@ -63,9 +66,17 @@ def _likeness_of_columns(grey: Grey) -> tuple[float, float]:
     detail = np.tanh((cv2.blur(grey, (1, 3)) - cv2.blur(grey, (1, 9))) / 2)
     detail /= np.sqrt(np.square(detail).sum(0) + 4)
     left, right = detail[:, 0] @ detail, detail[:, -1] @ detail[:, ::-1]
-    distant = slice(len(grey) // 4, len(grey))
+    distant = slice(len(left) // 8, len(left) // 2)
     chance = np.quantile([left[distant], right[distant]], 0.9)
     return float(left[-1] - chance), float((left[1] + right[1]) / 2 - chance)
+
+
+def _between_bars(grey: Grey) -> Grey:
+    """Without plain bars of one shade above and below, which would pass for poles and a seam."""
+    (shown,) = np.nonzero(np.abs(grey - grey[0, 0]).max(1) > 4)
+    blur = 1 + len(grey) // 100
+    barred = len(shown) > 4 * blur and shown[0] > 0 and shown[-1] < len(grey) - 1
+    return grey[shown[blur] : shown[-blur]] if barred else grey
 
 
 def _roughness_of_poles(grey: Grey) -> float:
