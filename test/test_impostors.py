@@ -115,6 +115,14 @@ def test_what_is_no_sphere_is_named(capsys):
     assert "does not fit its GPano" in refusal(capsys, "explore", "cut.jpg")
 
 
+@given(st.integers(0, 999), st.sampled_from([2, 4, 8, 16, 32]), st.sampled_from([0, 1, 2]))
+def test_a_drawing_is_read_even_if_it_is_the_same_ahead_and_behind(seed, rows, smoothing):
+    blocks = np.random.default_rng(seed).integers(0, 255, (rows, 2 * rows, 3), np.uint8)
+    for drawing in (blocks, np.tile(blocks[:, :rows], (1, 2, 1)))[: 1 if smoothing else 2]:
+        Image.fromarray(cv2.resize(drawing, (512, 256), interpolation=smoothing)).save("a.bmp")
+        assert read("a.bmp").shape == (256, 512, 4)
+
+
 def test_a_test_pattern_is_read():
     y, x = np.mgrid[:256, :512]
     noise = np.random.default_rng(0).integers(0, 255, (256, 512))

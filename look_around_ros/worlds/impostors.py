@@ -29,15 +29,15 @@ def check_sphere(path: Path, layers: NDArray[np.uint8]) -> None:
         fine, grey = _between_bars(fine), _between_bars(grey)
     sides, neighbours = _likeness_of_columns(fine)
     meet, poles = sides > 0.17, _roughness_of_poles(grey)
-    # Thumbnails and pictures with holes show too little for a verdict.
-    if len(layers) >= _ROWS // 2 and whole:
+    # Thumbnails, drawings and pictures with holes show too little for a verdict.
+    if len(layers) >= _ROWS // 2 and whole and _is_photographic(fine):
         # A courtyard can look much the same ahead and behind, but then its sides meet.
         if below > 0.4 or beside > (0.55 if meet else 0.4):
             raise InputError(
                 f"{path} looks like a stereo pair, since its halves are alike: keep one eye. "
                 f"{_REMEDY}"
             )
-        if not meet and poles > 0.45 and neighbours > 0.4 and _is_photographic(grey):
+        if not meet and neighbours > 0.4 and poles > 0.45:
             raise InputError(
                 f"{path} looks like a plain photograph, since it has no poles and its sides do not "
                 f"meet: photographs are for the agent simglim and the task patches. {_REMEDY}"
@@ -112,6 +112,8 @@ def _likeness_of_halves(grey: Grey) -> tuple[float, float]:
 
 
 def _is_photographic(grey: Grey) -> bool:
-    """A photograph has a few strong edges among many weak ones. A test pattern has not."""
-    squares = np.square(np.diff(grey))
-    return bool(np.mean(np.square(squares)) > 4.5 * np.mean(squares) ** 2)
+    """Unlike a drawing, it has grain, and unlike noise, a few strong edges among many weak ones."""
+    steps = np.diff(grey)
+    grain = np.mean(np.abs(np.diff(steps, axis=0)) > 0.5)
+    squares = np.square(steps)
+    return bool(grain > 0.1 and np.mean(np.square(squares)) > 4.5 * np.mean(squares) ** 2)
