@@ -29,19 +29,18 @@ def check_sphere(path: Path, layers: NDArray[np.uint8]) -> None:
         fine, grey = _between_bars(fine), _between_bars(grey)
     sides, neighbours = _likeness_of_columns(fine)
     meet, poles = sides > 0.17, _roughness_of_poles(grey)
+    # A courtyard can look much the same ahead and behind, but then its sides meet.
+    pair = below > 0.4 or beside > (0.55 if meet else 0.4)
+    photograph = not meet and neighbours > 0.4 and poles > 0.45
     # Thumbnails, drawings and pictures with holes show too little for a verdict.
-    if len(layers) >= _ROWS // 2 and whole and _is_photographic(fine):
-        # A courtyard can look much the same ahead and behind, but then its sides meet.
-        if below > 0.4 or beside > (0.55 if meet else 0.4):
-            raise InputError(
-                f"{path} looks like a stereo pair, since its halves are alike: keep one eye. "
-                f"{_REMEDY}"
-            )
-        if not meet and neighbours > 0.4 and poles > 0.45:
-            raise InputError(
-                f"{path} looks like a plain photograph, since it has no poles and its sides do not "
-                f"meet: photographs are for the agent simglim and the task patches. {_REMEDY}"
-            )
+    if (pair or photograph) and len(layers) >= _ROWS // 2 and whole and _is_photographic(fine):
+        verdict = (
+            "a stereo pair, since its halves are alike: keep one eye"
+            if pair
+            else "a plain photograph, since it has no poles and its sides do not meet: "
+            "photographs are for the agent simglim and the task patches"
+        )
+        raise InputError(f"{path} looks like {verdict}. {_REMEDY}")
     if max(beside, below) > 0.25:
         _tell_doubt(path, "a stereo pair, since its halves are alike")
     elif poles > 0.55:
