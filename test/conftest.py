@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from domains import own_domain
+
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ.pop("ROS_STATIC_PEERS", None)
@@ -12,14 +14,13 @@ if os.environ.get("ROS_DISTRO") == "humble":
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 
-_domains = iter(range(os.getpid(), os.getpid() + 100_000))
-
 
 @pytest.fixture(autouse=True)
 def own_domain_and_folder(monkeypatch, tmp_path):
-    monkeypatch.setenv("ROS_DOMAIN_ID", str(30 + next(_domains) % 50))
     monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path / ".ros"))
     monkeypatch.chdir(tmp_path)
+    with own_domain():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StorageP
 from look_around_ros.bags.storage import TYPES, Bag
 from look_around_ros.worlds.sets import open_set
 
+from domains import own_domain
 from helpers import (
     SHARED,
     index,
@@ -37,8 +38,7 @@ def recorded(tmp_path_factory):
     pytest.importorskip("rclpy", reason="needs ROS 2")
     from graphs import Live
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ROS_DOMAIN_ID", "81")
+    with own_domain():
         graph = Live(
             tmp_path_factory.mktemp("live"), record=True, glimpses=4, sim_width=240, sim_skew=37
         )
