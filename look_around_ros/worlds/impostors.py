@@ -22,8 +22,8 @@ _REMEDY = "If it is a sphere, give it the XMP tag GPano:ProjectionType=equirecta
 
 def check_sphere(path: Path, layers: NDArray[np.uint8]) -> None:
     """Raise if the picture [H, 2H, 4] is surely no sphere, and say so if it may be none."""
-    grey = cv2.cvtColor(layers, cv2.COLOR_RGBA2GRAY) * (layers[..., 3] / np.float32(255))
-    fine, grey = _resized(grey, min(len(grey), 2 * _ROWS)), _resized(grey, _ROWS)
+    known = cv2.cvtColor(layers, cv2.COLOR_RGBA2GRAY) * (layers[..., 3] / np.float32(255))
+    fine, grey = _resized(known, min(len(known), 2 * _ROWS)), _resized(known, _ROWS)
     beside, below = _likeness_of_halves(grey)
     if whole := layers[..., 3].min() == 255:
         fine, grey = _between_bars(fine), _between_bars(grey)
