@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from look_around_ros.agents.base import Agent, Outlook
+from look_around_ros.agents.base import Agent, Outlook, Prediction
+from look_around_ros.agents.checks import check_expected_error, check_prediction, legal_scores
 from look_around_ros.agents.policies import Policy
 from look_around_ros.dice import Dice
 from look_around_ros.geometry.projection import Glimpse
@@ -67,7 +68,20 @@ class Episodes:
             ways = ways * (self.space.seconds(pose) <= seconds_left[:, None])
         left = self.budget.most_glimpses - self.glimpses
         outlook = Outlook(self.space, self.visited, ways, left, seconds_left, self.dice)
-        return self.policy(self.state, outlook).masked_fill(ways == 0, -torch.inf)
+        return legal_scores(self.agent, self.policy(self.state, outlook), ways)
+
+    def predict(self) -> Prediction:
+        """The agent's guess at everything."""
+        prediction = self.agent.decode(self.state)
+        check_prediction(self.agent, prediction, len(self.visited), self.space)
+        return prediction
+
+    def expected_error(self) -> Tensor | None:
+        """[B] the mean squared error x1000 that the agent expects, if it can tell."""
+        expected = self.agent.expected_error(self.state)
+        if expected is not None:
+            check_expected_error(self.agent, expected, len(self.visited))
+        return expected
 
     def run(
         self,

@@ -86,7 +86,7 @@ class Explorer:
         candidates = torch.zeros(0, 3)
         if episode.glimpses < self.budget.most_glimpses:
             candidates = torch.cat([episode.space.poses, episode.scores().T], 1).cpu()
-        expected = self.agent.expected_error(episode.state)
+        expected = episode.expected_error()
         possible = candidates[candidates[:, 2] > -torch.inf].numpy()
         self._aim = best_reachable(possible, self.head)
         return Decision(
@@ -99,7 +99,7 @@ class Explorer:
     @torch.no_grad()
     def predict(self) -> Prediction:
         assert self._episode is not None, "nothing has been seen yet"
-        return self.agent.decode(self._episode.state)
+        return self._episode.predict()
 
     def _begin(self, lens: Lens, pan: float) -> Episodes:
         device = self.agent.device
@@ -124,3 +124,4 @@ def rehearse(agent: Agent[Any], graph: Graph) -> None:
             lens,
         )
     )
+    explorer.predict()

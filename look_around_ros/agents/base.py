@@ -106,6 +106,8 @@ class Agent(nn.Module, ABC, Generic[State]):
         self.config = config
         self.plans: dict[str, Any] = {}
         """Moves of baseline policies that were optimised for these weights, by name."""
+        self.unfitted: set[str] = set()
+        """The names of its own policies that these weights were never trained for."""
         self.register_buffer("_anchor", torch.empty(0), persistent=False)
 
     @property

@@ -75,6 +75,8 @@ def make_policy(name: str, agent: Agent[Any], space: Space) -> Policy:
     if name not in POLICIES:
         raise unknown("policy", name, POLICIES)
     refuse_peeking(name)
+    if name in agent.unfitted:
+        raise InputError(f"policy {name} was never fitted for these weights: choose another")
     if name in ATTENTION_POLICIES and name not in agent.policies():
         raise InputError(f"policy {name} reads the attention of simglim, and of no other agent")
     if isinstance(space, PatchSpace) and name in ("large-action", "sweep", "cover"):
