@@ -29,6 +29,8 @@ def add_flags(
     defaults: bool = True,
 ) -> None:
     """A flag for each setting. One that is not given is None, so a file's value can stand."""
+    # Before Python 3.14, argparse takes -1e2 for a flag.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
     group = parser.add_argument_group(title)
     for cls in classes:
         for field in dataclasses.fields(cls):

@@ -13,6 +13,7 @@ from rclpy.subscription import SubscriptionEventCallbacks
 from sensor_msgs.msg import JointState
 
 from look_around_ros.errors import InputError, describe
+from look_around_ros.nodes.parameters import refuse_retyped
 from look_around_ros.nodes.topics import HEARTBEAT, TOPICS
 from look_around_ros.settings.graph import FIELDS, Graph
 
@@ -34,6 +35,7 @@ class GraphNode(Node):
             for name, parameter in self.get_parameters_by_prefix("").items()
             if not name.startswith(_ROS_OWN)
         }
+        refuse_retyped(given)
         self.given = set(given)
         self.graph = graph or Graph.build(given)
         self.rig = self.graph.rig

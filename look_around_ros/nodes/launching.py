@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -105,7 +106,9 @@ def given(context: Any, file: str, names: list[str]) -> dict[str, str]:
         for name in (word.partition(":=")[0] for word in context.argv if ":=" in word):
             if name not in names:
                 raise unknown("argument", name, names)
-    return {name: value for name in names if (value := context.launch_configurations[name])}
+    values = {name: context.launch_configurations[name] for name in names}
+    # Elsewhere in ROS, text is kept from YAML by a second pair of quotes.
+    return {k: text for k, v in values.items() if (text := re.sub(r"""^(["'])(.*)\1$""", r"\2", v))}
 
 
 def rviz(frame: str, clock: dict[str, bool], placed: dict[str, Any]) -> list[Any]:

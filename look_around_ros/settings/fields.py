@@ -1,7 +1,9 @@
 """Declare a setting once. Files, flags, ROS parameters and the reference page follow from it."""
 
+import contextlib
 import dataclasses
 import functools
+import json
 import math
 import re
 import reprlib
@@ -17,8 +19,8 @@ from look_around_ros.errors import InputError, unknown
 from look_around_ros.files import read_small
 
 S = TypeVar("S", bound="Settings")
-_TRUTH = {"true": True, "yes": True, "on": True, "1": True}
-_TRUTH |= {"false": False, "no": False, "off": False, "0": False}
+_TRUTH = dict.fromkeys(("true", "yes", "y", "on", "1"), True)
+_TRUTH |= dict.fromkeys(("false", "no", "n", "off", "0"), False)
 
 
 def setting(
@@ -90,7 +92,15 @@ class Settings:
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a key given twice, where PyYAML would silently keep the last."""
+    """Leaves each value as text, for the setting's own type to read, and refuses a repeated key.
+
+    YAML would take 045 for 37, 1:30 for 90 and `no` for false, whatever the setting.
+    """
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
+        tag: str = super().resolve(kind, value, implicit)
+        guessed = kind is yaml.ScalarNode and not tag.endswith((":null", ":merge"))
+        return self.DEFAULT_SCALAR_TAG if guessed else tag
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = [key.value for key, _ in node.value]
@@ -103,17 +113,17 @@ class _Loader(yaml.SafeLoader):
 def _convert(name: str, value: Any, kind: Any) -> Any:
     if typing.get_origin(kind) is tuple:
         kinds = typing.get_args(kind)
-        items = re.findall(r"[^\s,\[\]()]+", value) if isinstance(value, str) else value
+        items = re.findall(r"""[^\s,\[\]()"']+""", value) if isinstance(value, str) else value
         if not isinstance(items, list | tuple) or (... not in kinds and len(items) != len(kinds)):
             count = "a list" if ... in kinds else f"{len(kinds)} values"
             raise InputError(f"{name} takes {count}, not {reprlib.repr(value)}")
         return tuple(_convert(name, item, kinds[0]) for item in items)
     if kind is bool and isinstance(value, str | int) and str(value).lower() in _TRUTH:
         return _TRUTH[str(value).lower()]
-    if kind is str and isinstance(value, str | Path | int) and value != "":
-        return str(value)
+    if kind is str and isinstance(value, str | Path | int | float) and value != "":
+        return str(value) if isinstance(value, str | Path) else json.dumps(value)
     if typing.get_origin(kind) is dict and isinstance(value, dict):
-        return value
+        return {key: _typed(item) for key, item in value.items()}
     if kind in (int, float) and not isinstance(value, bool):
         try:
             number = float(value)
@@ -123,6 +133,17 @@ def _convert(name: str, value: Any, kind: Any) -> Any:
             return kind(number)
     wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
     raise InputError(f"{name} must be {wanted.get(kind, 'a mapping')}, not {reprlib.repr(value)}")
+
+
+def _typed(value: Any) -> Any:
+    """For a value of unknown type: text becomes a number or a truth only if it can be restored."""
+    if isinstance(value, list):
+        return [_typed(item) if isinstance(item, str) else item for item in value]
+    if isinstance(value, str) and re.fullmatch(r"true|false|-?[\d.]+", value):
+        with contextlib.suppress(ValueError):
+            if json.dumps(typed := json.loads(value)) == value:
+                return typed
+    return value
 
 
 def _check(field: dataclasses.Field[Any], value: Any) -> None:
