@@ -1,15 +1,19 @@
 """recorder_node: writes each episode to an MCAP bag, the rig's own topics included."""
 
+import contextlib
+import copy
 import functools
 import queue
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer, WriterError
+from rclpy.qos import DurabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
 from look_around_ros.bags.storage import TYPES, Record
+from look_around_ros.bags.writing import BagWriter, offered_qos
 from look_around_ros.errors import describe
 from look_around_ros.files import fresh_name
 from look_around_ros.nodes.follower import Follower
@@ -20,6 +24,10 @@ from look_around_ros.settings.graph import Graph
 
 _BACKLOG = 200
 """Messages that may wait for the disk. Beyond that, the camera's stream is thinned."""
+_FLUSH_AFTER = 0.25
+"""Seconds for which a message may stay in memory, where a kill would lose it."""
+Waiting = queue.SimpleQueue[tuple[Record, str] | None]
+"""Messages with their topics' QoS, and then None."""
 
 
 class RecorderNode(Follower):
@@ -27,7 +35,7 @@ class RecorderNode(Follower):
 
     def __init__(self, graph: Graph | None = None, **options: Any) -> None:
         super().__init__("recorder", graph, **options)
-        self._queue: queue.SimpleQueue[Record | None] = queue.SimpleQueue()
+        self._queue: Waiting = queue.SimpleQueue()
         self._writer = ThreadPoolExecutor(1)
         self._error = ""
 
@@ -63,8 +71,20 @@ class RecorderNode(Follower):
         )
         self._taker("look_around/episode", TOPICS["episode"][0])(bytes(data))
 
+    def _offer(self, topic: str) -> str:
+        """The QoS with which a player is to publish."""
+        home, _, name = topic.partition("/")
+        if home != "look_around" or name not in TOPICS:
+            return offered_qos([info.qos_profile for info in self.publishers_of(topic)])
+        qos = copy.copy(TOPICS[name][1])
+        if name == "episode":
+            # The nodes hear only a latched announcement, so a played one starts no episode.
+            qos.durability = DurabilityPolicy.VOLATILE
+        return offered_qos([qos])
+
     def _taker(self, topic: str, kind: Any) -> Any:
         name, expendable = self.resolve_topic_name(self.topic(topic)), topic == self.rig.image_topic
+        offer = functools.cache(lambda: self._offer(topic))  # By its first message it is known.
 
         def take(data: bytes) -> None:
             if self._error:
@@ -72,19 +92,32 @@ class RecorderNode(Follower):
             elif expendable and self._queue.qsize() > _BACKLOG:
                 self.complain("the disk is too slow: leaving frames out of the bag")
             else:
-                self._queue.put(Record(name, type_name(kind), self.now_ns(), data))
+                self._queue.put((Record(name, type_name(kind), self.now_ns(), data), offer()))
 
         return take
 
-    def _write(self, path: Path, records: "queue.SimpleQueue[Record | None]", episode: str) -> None:
+    def _write(self, path: Path, waiting: Waiting, episode: str) -> None:
         try:
-            writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
-            writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-            connection = functools.cache(functools.partial(writer.add_connection, typestore=TYPES))
-            with writer:
-                for record in iter(records.get, None):
-                    writer.write(connection(record.topic, record.kind), record.time_ns, record.data)
+            path.mkdir(parents=True)
+            with (path / f"{path.name}.mcap").open("xb") as file:
+                bag = BagWriter(file)
+                while _write_some(bag, waiting):
+                    bag.flush()
+                bag.finish()
             self.get_logger().info(f"recorded in {path}")
-        except (OSError, WriterError) as error:
+        except OSError as error:
             self._error = self.fault = f"cannot record to {path}: {describe(error)}"
         self.facts = {"closed": episode}
+
+
+def _write_some(bag: BagWriter, waiting: Waiting) -> bool:
+    """Until it is time to flush, as it is at once for the protocol. False at the episode's end."""
+    due = time.monotonic() + _FLUSH_AFTER
+    with contextlib.suppress(queue.Empty):
+        while (left := due - time.monotonic()) > 0:
+            if (item := waiting.get(timeout=left)) is None:
+                return False
+            bag.write(*item)
+            if "/look_around/" in item[0].topic:
+                break
+    return True
