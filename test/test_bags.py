@@ -1,6 +1,10 @@
+import os
 import re
 import shutil
+import signal
 import sqlite3
+import struct
+import time
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +12,9 @@ import pytest
 import yaml
 import zstandard
 from PIL import Image
+from rosbags import rosbag1
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
 
 from look_around_ros.bags.storage import TYPES, Bag
 from look_around_ros.worlds.sets import open_set
@@ -65,6 +71,21 @@ def rewritten(bag, name, records=None, plugin=StoragePlugin.SQLITE3, compression
     return Path(name)
 
 
+def as_ros1(bag, name, compression=None, order=list):
+    """The rig's own topics in a ROS 1 bag."""
+    writer, connections, noetic = rosbag1.Writer(name), {}, get_typestore(Stores.ROS1_NOETIC)
+    writer.chunk_threshold = 200_000
+    if compression:
+        writer.set_compression(writer.CompressionFormat[compression])
+    with writer:
+        for topic, kind, time_ns, data, _ in order(Bag(bag).records()):
+            if "look_around" not in topic:
+                if topic not in connections:
+                    connections[topic] = writer.add_connection(topic, kind, typestore=noetic)
+                writer.write(connections[topic], time_ns, TYPES.cdr_to_ros1(data, kind))
+    return Path(name)
+
+
 def replayed(bag, *arguments):
     shutil.rmtree("again", ignore_errors=True)
     assert look_around("replay", bag, "--out", "again", *arguments) == 0
@@ -88,6 +109,74 @@ def test_a_recorded_episode_is_a_standard_bag_without_commands(recorded):
         ]
         == 8
     )
+
+
+def test_a_bag_offers_the_recorded_qos_but_no_latched_episode(recorded):
+    with Reader(recorded[1]) as reader:
+        offers = {c.topic: c.ext.offered_qos_profiles for c in reader.connections}
+    kinds = {t: [(q.reliability.name, q.durability.name) for q in qos] for t, qos in offers.items()}
+    assert kinds["/sim/look_around/glimpse"] == [("RELIABLE", "TRANSIENT_LOCAL")]
+    for topic in ("look_around/episode", "look_around/move", "image_raw"):
+        assert kinds[f"/sim/{topic}"] == [("RELIABLE", "VOLATILE")]
+    assert {qos.deadline for (qos,) in offers.values()} == {(9223372036, 854775807)}
+    from look_around_ros.nodes.topics import TOPICS
+
+    assert TOPICS["episode"][1].durability.name == "TRANSIENT_LOCAL"
+
+
+def test_a_killed_recorder_keeps_what_it_recorded(tmp_path, capsys):
+    pytest.importorskip("rclpy", reason="needs ROS 2")
+    from graphs import QUICK, QUICK_SIM, Processes, flags
+
+    # Frames so small that all of them would fit into one chunk.
+    settings = QUICK | QUICK_SIM | {"sim_width": 48, "glimpses": 200, "autostart": True}
+    with Processes() as programs:
+        process = programs.command("run", "--record", *flags(settings))
+        deadline = time.monotonic() + 120
+        while not list(tmp_path.glob("out/*/glimpses/003.png")):
+            assert time.monotonic() < deadline and process.poll() is None, programs.log("command")
+            time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGKILL)
+    (bag,) = tmp_path.glob("out/*-bag")
+    live, again = poses(str(bag).removesuffix("-bag")), poses(replayed(bag))
+    assert len(again) >= 2 and again[:2] == pytest.approx(live[:2], abs=1e-3)
+    assert "cut short" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("compression", "order"), [(None, sorted), ("LZ4", list)])
+def test_a_ros_1_bag_gives_the_live_belief_even_if_written_topic_by_topic(
+    recorded, compression, order
+):
+    bag = as_ros1(recorded[1], "old.bag", compression, order)
+    assert_same_belief(recorded[0], replayed(bag, *CAPTURE))
+
+
+@pytest.mark.parametrize("compression", [None, "BZ2", "LZ4"])
+def test_a_cut_ros_1_bag_is_read_up_to_the_damage(recorded, compression):
+    whole = as_ros1(recorded[1], "old.bag", compression, lambda all: list(all)[:60])
+    content, expected = whole.read_bytes(), list(Bag(whole).records())
+    for size, least in ((len(content) - 9, len(expected)), (len(content) * 2 // 3, 9), (7, 0)):
+        Path("cut.bag").write_bytes(content[:size])
+        found = list((bag := Bag(Path("cut.bag"))).records())
+        assert len(found) >= least and found == expected[: len(found)]
+        assert f"read its first {len(found)} messages" in bag.damage[Path("cut.bag")]
+
+
+def test_what_a_killed_ros_1_recorder_left_is_read(recorded):
+    whole = as_ros1(recorded[1], "old.bag", None, lambda all: list(all)[:30])
+    content = bytearray(whole.read_bytes())
+    # It never went back to say where the index is, or how long its last chunk is.
+    field = content.index(b"index_pos=") + 10
+    del content[struct.unpack_from("<Q", content, field)[0] :]
+    struct.pack_into("<Q", content, field, 0)
+    struct.pack_into("<II", content, content.rindex(b"\x09\0\0\0size=") + 9, 0, 0)
+    Path("old.bag.active").write_bytes(content)
+    assert list(Bag(Path("old.bag.active")).records()) == list(Bag(whole).records()) != []
+
+
+def test_a_file_that_is_only_named_as_a_ros_1_bag_is_refused(capsys):
+    Path("notes.bag").write_text("#ROSRECORD V1.2\n")
+    assert "not a ROS 1 bag of format 2.0" in refusal(capsys, "replay", "notes.bag")
 
 
 @pytest.mark.parametrize("arguments", [(), ("--recapture", *CAPTURE)])
@@ -118,13 +207,13 @@ def test_a_split_bag_is_read_in_the_order_of_its_numbers(recorded):
     assert_same_belief(recorded[0], replayed("what? #1", *CAPTURE))
 
 
-def test_fault_6_a_bag_that_loops_misplaces_nothing(recorded):
+def test_a_bag_that_loops_misplaces_nothing(recorded):
     records = list(Bag(recorded[1]).records())
     folder = replayed(rewritten(None, "loop", records * 2, StoragePlugin.MCAP), *CAPTURE)
     assert len(poses(folder)) == 8 and min(placement_psnr(folder)) > 45
 
 
-def test_fault_18_a_cut_mcap_is_read_up_to_the_damage(recorded, capsys):
+def test_a_cut_mcap_is_read_up_to_the_damage(recorded, capsys):
     whole = next(recorded[1].glob("*.mcap")).read_bytes()
     Path("cut").mkdir()
     Path("cut/cut_0.mcap").write_bytes(whole[: len(whole) * 2 // 3])
@@ -132,7 +221,7 @@ def test_fault_18_a_cut_mcap_is_read_up_to_the_damage(recorded, capsys):
     assert "cut short or damaged: read its first" in capsys.readouterr().out
 
 
-def test_fault_18_a_cut_sqlite_file_is_named(recorded, capsys):
+def test_a_cut_sqlite_file_is_named(recorded, capsys):
     (file,) = rewritten(recorded[1], "raw").glob("*.db3")
     file.write_bytes(file.read_bytes()[:200_000])
     assert "cut or damaged SQLite file" in refusal(capsys, "replay", "raw")

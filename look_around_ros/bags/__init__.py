@@ -1,1 +1,1 @@
-"""Reading and writing rosbag2 without ROS."""
+"""Reading and writing bags without ROS."""

@@ -20,8 +20,9 @@ from mcap.records import Channel, Message, Schema
 from mcap.stream_reader import StreamReader
 from rosbags.typesys import Stores, get_typestore
 
+from look_around_ros.bags import ros1
 from look_around_ros.errors import InputError, describe
-from look_around_ros.settings.subjects import is_storage
+from look_around_ros.settings.subjects import is_ros1, is_storage
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -33,11 +34,14 @@ class Record(NamedTuple):
     time_ns: int
     """When it was recorded."""
     data: bytes
+    ros1: bool = False
 
     def message(self) -> Any:
         try:
             data = self.data
-            if data.startswith(_ZSTD_MAGIC):  # The bag compresses each message.
+            if self.ros1:
+                data = bytes(TYPES.ros1_to_cdr(data, self.kind))
+            elif data.startswith(_ZSTD_MAGIC):  # The bag compresses each message.
                 data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
             return TYPES.deserialize_cdr(data, self.kind)
         except Exception as error:  # rosbags fails in many ways on bytes that do not fit.
@@ -45,23 +49,24 @@ class Record(NamedTuple):
 
 
 class Bag:
-    """A bag's folder, or one of its storage files."""
+    """A bag's folder, one of its storage files, a ROS 1 bag or a folder with the parts of one."""
 
     def __init__(self, path: Path) -> None:
         if not path.exists():
             raise InputError(f"{path} does not exist")
         self.path = path.parent if path.name == "metadata.yaml" else path
-        files = self.path.iterdir() if self.path.is_dir() else [self.path]
-        stored = {
-            f.name.removesuffix(".zstd"): f
-            for f in sorted(files, reverse=True)
-            if is_storage(f.name)
+        files = sorted(self.path.iterdir(), reverse=True) if self.path.is_dir() else [self.path]
+        stored = {f.name.removesuffix(".zstd"): f for f in files if is_storage(f.name)} or {
+            # `rosbag reindex` and `rosbag compress` leave the earlier file beside the new one.
+            f.name.replace(".orig.", "."): f
+            for f in files
+            if is_ros1(f.name) and f.is_file()
         }
         self._files = sorted(
             stored.values(), key=lambda f: re.sub(r"\d+", lambda n: n[0].zfill(20), f.name)
         )
         if not self._files:
-            raise InputError(f"{path} is not a ROS 2 bag: it holds no .mcap or .db3 file")
+            raise InputError(f"{path} is not a bag: it holds no .mcap, .db3 or .bag file")
         self._declared: set[tuple[str, str]] = set()
         self.damage: dict[Path, str] = {}
         """What reading has found so far."""
@@ -75,35 +80,38 @@ class Bag:
     def records(self, topics: Container[str] | None = None) -> Iterator[Record]:
         """In recorded order. Those outside `topics`, if it is given, may come without data."""
         for file in self._files:
-            yield from self._mcap(file) if ".mcap" in file.suffixes else self._sqlite(file, topics)
+            if is_ros1(file.name):
+                records = (Record(*message, ros1=True) for message in ros1.messages(file))
+                yield from self._until_damage(file, records)
+            elif ".mcap" in file.suffixes:
+                yield from self._until_damage(file, self._mcap(file))
+            else:
+                yield from self._sqlite(file, topics)
+
+    def _until_damage(self, file: Path, records: Iterator[Record]) -> Iterator[Record]:
+        count, first, last = 0, 0, 0
+        try:
+            for record in records:
+                count, first, last = count + 1, first or record.time_ns, record.time_ns
+                yield record
+        except (McapError, ValueError, KeyError, RuntimeError, struct.error, zstandard.ZstdError):
+            self.damage[file] = (
+                f"{file} is cut short or damaged: read its first {count} messages "
+                f"({(last - first) / 1e9:.1f} s)"
+            )
 
     def _mcap(self, file: Path) -> Iterator[Record]:
         kinds: dict[int, str] = {}
         channels: dict[int, tuple[str, str]] = {}
-        count, first, last = 0, 0, 0
         with _opened(file) as stream:
-            try:
-                for record in StreamReader(stream, validate_crcs=True).records:
-                    if isinstance(record, Schema):
-                        kinds[record.id] = record.name
-                    elif isinstance(record, Channel):
-                        channels[record.id] = record.topic, kinds.get(record.schema_id, "")
-                        self._declared.add(channels[record.id])
-                    elif isinstance(record, Message):
-                        count, first, last = count + 1, first or record.log_time, record.log_time
-                        yield Record(*channels[record.channel_id], last, record.data)
-            except (
-                McapError,
-                ValueError,
-                KeyError,
-                RuntimeError,
-                struct.error,
-                zstandard.ZstdError,
-            ):
-                self.damage[file] = (
-                    f"{file} is cut short or damaged: read its first {count} messages "
-                    f"({(last - first) / 1e9:.1f} s)"
-                )
+            for record in StreamReader(stream, validate_crcs=True).records:
+                if isinstance(record, Schema):
+                    kinds[record.id] = record.name
+                elif isinstance(record, Channel):
+                    channels[record.id] = record.topic, kinds.get(record.schema_id, "")
+                    self._declared.add(channels[record.id])
+                elif isinstance(record, Message):
+                    yield Record(*channels[record.channel_id], record.log_time, record.data)
 
     def _sqlite(self, file: Path, topics: Container[str] | None) -> Iterator[Record]:
         try:

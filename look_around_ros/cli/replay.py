@@ -23,7 +23,7 @@ _NOT_FOR_BAGS = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("bag", type=Path, metavar="BAG", help="a bag's folder, or one .mcap or .db3 file")
+    add("bag", type=Path, metavar="BAG", help="a bag's folder, or one .mcap, .db3 or .bag file")
     add("--out", type=Path, default=Path("out"), metavar="DIR", help="results go to DIR/<bag>")
     add("--agent", help="default: the recorded episode's, or else the shipped one")
     add("--rig", default="generic", metavar="NAME|FILE", help="for a bag without glimpses")

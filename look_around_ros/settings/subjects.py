@@ -26,3 +26,8 @@ def subject_of(name: str) -> str:
 def is_storage(name: str) -> bool:
     """Whether this is a bag's storage file."""
     return name.removesuffix(".zstd").endswith((".mcap", ".db3")) and not name.startswith(".")
+
+
+def is_ros1(name: str) -> bool:
+    """Whether this is a ROS 1 bag. A recorder that was killed leaves `.bag.active`."""
+    return name.lower().endswith((".bag", ".bag.active")) and not name.startswith(".")
