@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from PIL import Image
 from look_around_ros.agents.base import Prediction
 from look_around_ros.agents.checkpoint import load_agent, new_agent, read_tensors, save_agent
 from look_around_ros.agents.simglim import attention
-from look_around_ros.agents.simglim.pretrained import FOLDER_VARIABLE
+from look_around_ros.agents.simglim.pretrained import FOLDER_VARIABLE, read_mae
 from look_around_ros.dice import Dice
 from look_around_ros.errors import InputError
 from look_around_ros.geometry import patches
@@ -198,6 +199,26 @@ def test_without_a_network_it_says_what_to_put_where(monkeypatch):
     monkeypatch.setenv(FOLDER_VARIABLE, "nowhere")
     with pytest.raises(InputError, match=r"nowhere/config\.json is missing"):
         load_agent("simglim")
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_a_new_commit_of_the_mae_on_the_hub_changes_nothing(mae, monkeypatch, tmp_path, cached):
+    pinned, newer = "25b184bea5538bf5c4c852c79d221195fdd2778d", "f" * 40
+    model = tmp_path / "hub" / "models--facebook--vit-mae-base"
+    folders = {pinned: mae, "main": small_mae(model / "snapshots" / newer, seed=1)}
+    if cached:
+        shutil.copytree(mae, model / "snapshots" / pinned)
+        (model / "refs").mkdir()
+        (model / "refs" / "main").write_text(newer)
+        folders.clear()  # There is no network.
+    monkeypatch.delenv(FOLDER_VARIABLE, raising=False)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(
+        "look_around_ros.agents.simglim.pretrained.hf_hub_download",
+        lambda name, file, revision="main": Path(folders[revision], file),
+    )
+    found, expected = (read_mae(name)[1] for name in ("facebook/vit-mae-base", mae))
+    torch.testing.assert_close(found, expected)
 
 
 @pytest.mark.parametrize("size", [(420, 700), (512, 256), (9, 5)])

@@ -17,6 +17,8 @@ from look_around_ros.geometry import patches
 
 FOLDER_VARIABLE = "LOOK_AROUND_MAE"
 """Names a folder that is read instead of the model that an agent or a recipe names."""
+_REVISIONS = {"facebook/vit-mae-base": "25b184bea5538bf5c4c852c79d221195fdd2778d"}
+"""The shipped weights are a difference from exactly this commit. Other models come from main."""
 _FILES = ("config.json", "model.safetensors")
 _NAMES = {
     "embed": "vit.embeddings.patch_embeddings.projection",
@@ -58,17 +60,19 @@ def _find(name: str, file: str) -> Path:
         if not (folder / file).is_file():
             raise InputError(f"{folder / file} is missing: an MAE needs {' and '.join(_FILES)}")
         return folder / file
+    revision = _REVISIONS.get(name, "main")
     try:
         # What is at hand is used without asking the network, which a robot may not have.
-        if isinstance(cached := try_to_load_from_cache(name, file), str):
+        if isinstance(cached := try_to_load_from_cache(name, file, revision=revision), str):
             return Path(cached)
         if file == _FILES[1]:  # The hub's own progress bar shows on a terminal only.
             print(f"downloading {name}, once", file=sys.stderr, flush=True)
-        return Path(hf_hub_download(name, file))
+        return Path(hf_hub_download(name, file, revision=revision))
     except Exception as error:  # The hub's client passes on those of several HTTP libraries.
         raise InputError(
             f"cannot download {name} ({type(error).__name__}): copy {' and '.join(_FILES)} of "
-            f"that Hugging Face model into a folder, and set {FOLDER_VARIABLE} to the folder"
+            f"that Hugging Face model (revision {revision}) into a folder, "
+            f"and set {FOLDER_VARIABLE} to the folder"
         ) from error
 
 
