@@ -15,8 +15,9 @@ DEMO_DOMAIN ?= 87
 demo: $(READY)
 	ROS_DOMAIN_ID=$(DEMO_DOMAIN) $(VENV)/bin/look-around run --once --out out
 
+# Most tests wait for a simulated head, so three run at once even on two cores.
 test: $(READY)
-	$(VENV)/bin/python -m pytest
+	OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest -n 3 --dist worksteal
 
 lint: linters
 	$(VENV)/bin/ruff check .
@@ -30,7 +31,7 @@ $(VENV)/.linters: $(READY)
 	$(VENV)/bin/pip install --quiet --editable '.[lint]'
 	touch $@
 
-$(READY): setup.py requirements.txt
+$(READY): setup.py $(wildcard requirements*.txt)
 	@if ls $(VENV)/.ready-* >/dev/null 2>&1 && [ ! -e $@ ]; then \
 	  echo "$(VENV) was set up for another ROS: remove it and run make again" >&2; exit 1; fi
 	$(PYTHON) -m venv $(if $(ROS),--system-site-packages) $(VENV)

@@ -7,7 +7,7 @@
   <maintainer email="maintainers@look-around-ros.example">The look_around_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- Libraries that come only from pip are in requirements.txt. -->
+  <!-- Libraries that come only from pip are in requirements*.txt. -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
@@ -28,7 +28,9 @@
   <exec_depend>visualization_msgs</exec_depend>
 
   <test_depend>cv_bridge</test_depend>
+  <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>rosgraph_msgs</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

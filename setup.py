@@ -9,6 +9,12 @@ NAME = "look_around_ros"
 # These stay at the top, where ROS users look for them, and are also installed inside the package.
 FOLDERS = ["launch", "config", "sim"]
 
+
+def requirements(file):
+    lines = Path(__file__).resolve().with_name(file).read_text().splitlines()
+    return [line for line in lines if not line.startswith("#")]
+
+
 setup(
     name=NAME,
     version="0.2.1",
@@ -31,7 +37,7 @@ setup(
         (f"share/{NAME}/sim", glob("sim/*.urdf")),
         (f"lib/{NAME}", glob("scripts/*_node")),
     ],
-    install_requires=Path(__file__).resolve().with_name("requirements.txt").read_text().split(),
+    install_requires=requirements("requirements.txt") + requirements("requirements-meshes.txt"),
     extras_require={
         # ROS 2 Jazzy as wheels, for Linux x86-64 without ROS. Never install over a sourced ROS.
         "ros": [
@@ -43,7 +49,7 @@ setup(
             "ros-trajectory-msgs==5.3.6",
             "ros-visualization-msgs==5.3.6",
         ],
-        "test": ["pytest>=8", "hypothesis>=6.100", "py360convert>=1.0", "transformers>=4.46"],
+        "test": requirements("requirements-test.txt"),
         "lint": ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML"],
     },
     entry_points={
