@@ -103,11 +103,12 @@ def test_a_fixed_pattern_is_never_shown_for_settings_that_it_was_not_fitted_to(p
 
 
 def test_the_wrong_subject_is_named(panoramas, modelnet, capsys):
+    write_panoramas(one_scene := Path("one"), 1)
     assert "data holds objects" in refusal(capsys, "evaluate", modelnet)
     assert "agent is for scenes" in refusal(
         capsys, "evaluate", modelnet, "--task", "objects", "--agent", "sphere"
     )
-    assert "has no val" in refusal(capsys, "evaluate", panoramas / "test", "--split", "val")
+    assert "has no val" in refusal(capsys, "evaluate", one_scene, "--split", "val")
 
 
 def test_places_never_cross_splits_and_given_splits_are_kept():

@@ -208,7 +208,13 @@ def test_two_processes_make_the_same_update_as_one(panoramas):
     torch.testing.assert_close(weights("two"), weights("one"), rtol=0, atol=2e-4)
 
 
-def test_the_papers_recipe_runs_on_a_miniature_of_sun360(panoramas, capsys):
+@pytest.fixture
+def short_search(monkeypatch):
+    """The fixed route is the best of those that the search starts from."""
+    monkeypatch.setattr("look_around_ros.learning.plans._PASSES", 0)
+
+
+def test_the_papers_recipe_runs_on_a_miniature_of_sun360(panoramas, short_search, capsys):
     for number, source in enumerate(sorted(panoramas.glob("*/*.png"))):
         category = Path("SUN360/pano1024x512", ("indoor/church", "outdoor/beach")[number % 2])
         category.mkdir(parents=True, exist_ok=True)
@@ -226,9 +232,11 @@ def test_the_papers_recipe_runs_on_a_miniature_of_sun360(panoramas, capsys):
     )
     assert look_around("reproduce", "SUN360", "--out", "run", *arguments) == 0
     methods = json.loads(Path("run/scenes.json").read_text())["methods"]
-    assert [m.get("published") for m in methods] == [23.16, 39.40, 31.88, 30.76, 27.00, None, None]
-    assert [len(m["error"]) for m in methods] == [6, 1, 6, 6, 6, 6, 6]
+    assert [m.get("published") for m in methods] == [23.16, 39.40, 31.88, 30.76, 27.00, *[None] * 3]
+    assert [len(m["error"]) for m in methods] == [6, 1, 6, 6, 6, 6, 6, 6]
     assert methods[5]["error"][-1] < 0.95 * methods[5]["error"][0]  # By pasting alone.
+    assert methods[6]["name"] == "lookaround / fixed"
+    assert methods[6]["error"][0] == methods[0]["error"][0]  # The same predictor.
     assert methods[-1]["agent"] == "sphere" and "peek-saliency *" in capsys.readouterr().out
     first = read_tensors(Path("run/learned/one-view.safetensors"))[0]
     last = {k.removeprefix("averaged/"): v for k, v in weights("run/learned").items()}
@@ -238,7 +246,7 @@ def test_the_papers_recipe_runs_on_a_miniature_of_sun360(panoramas, capsys):
     assert changed == {"aggregate", "act", "mean_reward"}
 
 
-def test_the_papers_object_recipe_keeps_modelnet10_out_of_training(modelnet):
+def test_table_1_of_objects_has_unseen_classes_and_the_best_fixed_route(modelnet, short_search):
     arguments = ("--recipe", "lookaround-objects-paper", "--pretrain-steps", 1, "--steps", 1, *TINY)
     assert look_around("reproduce", modelnet, "--out", "run", *arguments) == 0
     seen, unseen = (
@@ -246,6 +254,9 @@ def test_the_papers_object_recipe_keeps_modelnet10_out_of_training(modelnet):
     )
     assert (seen["scenes"], unseen["scenes"], unseen["starts"]) == (2, 1, 84)
     assert unseen["methods"][0]["published"] == 5.65
+    (fixed,) = (method for method in unseen["methods"] if method["policy"] == "fixed")
+    assert fixed["distinct_routes"] == 84 and fixed["error"][-1] < fixed["error"][0]
+    assert len(load_agent("run/learned.safetensors").plans["viewgrid/fixed"]) == 7
 
 
 def test_a_policy_transfers_to_a_recogniser(modelnet):

@@ -27,6 +27,8 @@ _CLASSES = {
     "recogniser": "look_around_ros.agents.lookaround.recogniser:Recogniser",
     "inpaint": "look_around_ros.agents.inpaint:InpaintAgent",
 }
+_REINFORCED = ("lookaround", "recogniser")
+"""The agents whose policy learns only from the moves that it makes itself."""
 
 
 def pick_device(name: str) -> torch.device:
@@ -78,16 +80,28 @@ def checkpoint_file(name: str) -> Path:
     return named_file("agent", name, WEIGHTS, ".safetensors")
 
 
+def checkpoint_of(name: str) -> Path | None:
+    """The file with the weights of the agent that `load_agent` knows as `name`, if it has one."""
+    if not Path(name).is_file():
+        if name in ("mae", "inpaint"):
+            return None
+        if ":" in name:
+            name = name.partition("@")[2]
+            return checkpoint_file(name) if name else None
+    return checkpoint_file(name)
+
+
 def load_agent(name: str | Path, device: torch.device | str = "cpu") -> Agent[Any]:
     """An agent, ready to run: a shipped name, a checkpoint, or `module:Class[@checkpoint]`."""
     name = str(name)
-    if name == "mae" and not Path(name).is_file():
+    cls = name.partition("@")[0]
+    if path := checkpoint_of(name):
+        agent = _read(path, cls if ":" in name and not Path(name).is_file() else None)
+    elif name == "mae":
         agent = new_agent("simglim", {"rank": 0})
-    elif Path(name).is_file() or not (":" in name or name == "inpaint"):
-        agent = _read(checkpoint_file(name), None)
+        agent.unfitted = {"learned"}
     else:
-        cls, _, path = name.partition("@")
-        agent = _read(checkpoint_file(path), cls) if path else new_agent(cls, {})
+        agent = new_agent(cls, {})
     return agent.to(device).eval()
 
 
@@ -119,17 +133,23 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], header: dict[str, Any]
     write_whole(path, safetensors.torch.save(plain, metadata))
 
 
-def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """The tensors and the header of a file from `write_tensors`."""
+def read_header(path: Path) -> dict[str, Any]:
+    """The header of a file from `write_tensors`."""
     try:
         with safe_open(path, "pt") as file:
             header = dict(json.loads(file.metadata()[_HEADER]))
-            check_format(path, header.get("format"), FORMAT)
-            return {key: file.get_tensor(key) for key in file.keys()}, header  # noqa: SIM118
     except SafetensorError as error:
         raise InputError(f"{path} is not a whole safetensors file: {describe(error)}") from error
     except (TypeError, KeyError, ValueError) as error:
         raise InputError(f"{path} holds weights that are not from look_around_ros") from error
+    check_format(path, header.get("format"), FORMAT)
+    return header
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The tensors and the header of a file from `write_tensors`."""
+    header = read_header(path)
+    return safetensors.torch.load_file(path), header
 
 
 def _read(path: Path, trusted_class: str | None) -> Agent[Any]:
@@ -149,4 +169,7 @@ def _read(path: Path, trusted_class: str | None) -> Agent[Any]:
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError(f"{path} holds weights that are not finite")
     agent.plans = header.get("plans", {})
+    policy = header.get("training", {}).get("recipe", {}).get("policy", "learned")
+    if name in _REINFORCED and policy != "learned":
+        agent.unfitted = {"learned"}
     return agent

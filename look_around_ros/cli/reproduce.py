@@ -44,15 +44,15 @@ def _recipe(args: argparse.Namespace, default: str, on_cpu: bool, instead: str) 
 
 def _simglim(args: argparse.Namespace) -> None:
     from look_around_ros.agents.checkpoint import pick_device
+    from look_around_ros.learning.runs import scenes_of_run
     from look_around_ros.learning.simglim_paper import VARIANTS, Study
     from look_around_ros.results import simglim_report
-    from look_around_ros.worlds.sets import prepared
 
     device, weights = pick_device(args.device or "auto"), args.weights or {}
     trains_on_cpu = device.type == "cpu" and bool(VARIANTS.keys() - weights.keys())
     instead = "one update takes minutes, so give --weights or --recipe simglim"
     recipe = _recipe(args, "simglim-paper", trains_on_cpu, instead)
-    scenes = prepared(args.data, args.out / "scenes", photos=True)
+    scenes = scenes_of_run(args.data, args.out, photos=True)
     study = Study(scenes, recipe, weights, args.out, device)
     result = study.result()
     print(simglim_report.text(result), flush=True)
@@ -65,34 +65,48 @@ def _simglim(args: argparse.Namespace) -> None:
 def _lookaround(args: argparse.Namespace) -> None:
     from look_around_ros.agents.checkpoint import load_agent, pick_device
     from look_around_ros.learning.comparison import Method, compare
-    from look_around_ros.learning.reproduction import POLICIES, predictor, test_sets, with_published
+    from look_around_ros.learning.provenance import Provenance, held_out
+    from look_around_ros.learning.reproduction import (
+        POLICIES,
+        fixed_route,
+        kept_file,
+        predictor,
+        test_sets,
+        with_published,
+    )
+    from look_around_ros.learning.runs import scenes_of_run
     from look_around_ros.learning.strips import strips
     from look_around_ros.learning.tasks import make_task
+    from look_around_ros.learning.training import allowed_scenes
     from look_around_ros.learning.training_mean import TrainingMean
     from look_around_ros.results import tables
     from look_around_ros.results.report import report
-    from look_around_ros.worlds.sets import open_set, prepared
+    from look_around_ros.worlds.sets import open_set
 
-    default = "lookaround" if open_set(args.data).subject == "scene" else "lookaround-objects"
+    subject, others = open_set(args.data).subject, open_set(args.unseen) if args.unseen else None
+    if others is not None and not subject == others.subject == "object":
+        raise InputError("--unseen is for objects of other classes, beside DATA that holds objects")
+    default = "lookaround" if subject == "scene" else "lookaround-objects"
     device = pick_device(args.device or "auto")
     recipe = _recipe(args, default, device.type == "cpu", "expect hours, or give fewer --steps")
-    task, scenes = make_task(recipe.task), prepared(args.data, args.out / "scenes")
+    task, scenes = make_task(recipe.task), scenes_of_run(args.data, args.out)
     if args.only:
         predictor(args.only, recipe, scenes, args.out, device)
         return
-    tests = test_sets(scenes, recipe, open_set(args.unseen) if args.unseen else None)
-    if not all(tests.values()):
+    tests = test_sets(scenes, recipe, others)
+    if not all(test for test, _ in tests.values()):
         raise InputError(f"{args.data} has no test split")
     methods = [predictor(policy, recipe, scenes, args.out, device) for policy in POLICIES]
-    mean = TrainingMean(
-        task, scenes.split("train").where(lambda e: e.label not in recipe.unseen_classes), device
-    )
+    mean = TrainingMean(task, allowed_scenes(scenes, recipe).split("train"), device)
     methods.append(Method("training mean", mean.eval(), "random"))
+    methods.append(fixed_route(methods[0], recipe, scenes, args.out))
     if scenes.subject == "scene":
         methods.append(Method("sphere", load_agent("sphere", device), "learned"))
-    for name, test in tests.items():
-        result = with_published(compare(methods, task, test), name)
+    provenance = Provenance.of_agents([kept_file(args.out, "learned")])
+    for name, (test, what) in tests.items():
+        scored = held_out(test, what, provenance.names_in(test))
+        result = with_published(compare(methods, task, scored.scenes), name) | scored.facts()
         print(f"\n{tables.text(result)}", flush=True)
         write_whole(args.out / f"{name}.json", json.dumps(result))
-        write_whole(args.out / f"{name}.html", report(result, strips(methods, task, test)))
+        write_whole(args.out / f"{name}.html", report(result, strips(methods, task, scored.scenes)))
         print(f"figures: {args.out / name}.html")

@@ -31,9 +31,10 @@ def main(args: argparse.Namespace) -> int:
         pick_device,
         reconfigured,
     )
+    from look_around_ros.learning.runs import scenes_of_run
     from look_around_ros.learning.team import join_team
     from look_around_ros.learning.training import BEST, Training
-    from look_around_ros.worlds.sets import is_prepared, prepared
+    from look_around_ros.worlds.sets import is_prepared
 
     if args.minutes is not None and not args.minutes > 0:
         raise InputError(f"minutes must be above 0, not {args.minutes:g}")
@@ -56,8 +57,8 @@ def main(args: argparse.Namespace) -> int:
             raise InputError("under torchrun, DATA must be a set from `look-around prepare`")
         if team.leader:
             print(f"recipe {name} on {team.device}, in {out}", flush=True)
-        scenes = prepared(args.data, out / "scenes", photos=recipe.task == "patches")
-        progress = Training(agent, recipe, scenes, out, team).run(args.minutes)
+        scenes = scenes_of_run(args.data, out, photos=recipe.task == "patches")
+        progress = Training(agent, recipe, scenes, out, team, args.init).run(args.minutes)
     if team.leader and progress.finished:
         print(f"{out / BEST}: validation error {progress.best_error:.2f}")
     elif team.leader:

@@ -41,14 +41,15 @@ def main(args: argparse.Namespace) -> int:
 
     from look_around_ros.agents.checkpoint import load_agent, pick_device
     from look_around_ros.files import write_whole
-    from look_around_ros.learning.reproduction import predictor
+    from look_around_ros.learning.provenance import TEST_SPLIT, Provenance, held_out
+    from look_around_ros.learning.reproduction import kept_file, predictor
+    from look_around_ros.learning.runs import scenes_of_run
     from look_around_ros.learning.tasks import make_task
     from look_around_ros.learning.transfer import compare_seeds, methods_of_seed, recogniser_recipe
     from look_around_ros.results import report, tables
-    from look_around_ros.worlds.sets import prepared
 
     device = pick_device(args.device or "auto")
-    scenes = prepared(args.data, args.out / "scenes").where(lambda entry: bool(entry.label))
+    scenes = scenes_of_run(args.data, args.out).where(lambda entry: bool(entry.label))
     recipe = recogniser_recipe(recipe, scenes)
     runs = {
         args.out / f"seed-{seed}": dataclasses.replace(recipe, seed=seed) for seed in args.seeds
@@ -64,11 +65,11 @@ def main(args: argparse.Namespace) -> int:
     for guide in guides.values():
         make_task(recipe.task).check(guide, scenes.subject)
     seeds = [methods_of_seed(own, scenes, guides, out, device) for out, own in runs.items()]
-    result = compare_seeds(seeds, recipe, test)
+    recogniser = kept_file(next(iter(runs)), "random")
+    scored = held_out(test, TEST_SPLIT, Provenance.of_agents([recogniser, *guides]).names_in(test))
+    result = compare_seeds(seeds, recipe, scored.scenes) | scored.facts()
     print(tables.transfer_text(result), flush=True)
     write_whole(args.out / "test.json", json.dumps(result))
     write_whole(args.out / "test.html", report.transfer_report(result))
-    print(
-        f"figure: {args.out / 'test.html'}\nrecogniser: {next(iter(runs)) / 'random.safetensors'}"
-    )
+    print(f"figure: {args.out / 'test.html'}\nrecogniser: {recogniser}")
     return 0

@@ -12,6 +12,7 @@ from look_around_ros.agents.base import Agent
 from look_around_ros.agents.policies import Policy
 from look_around_ros.dice import Dice
 from look_around_ros.episode import Episodes
+from look_around_ros.errors import InputError
 from look_around_ros.learning.batches import trials
 from look_around_ros.learning.peeking import policy_in_trial
 from look_around_ros.learning.tasks import Task
@@ -84,8 +85,9 @@ def evaluate(
 
 def _record(steps: Iterator[Episodes], trial: Trial, after: Container[int] | None) -> _Record:
     def judged() -> _Record:
-        expected = episodes.agent.expected_error(episodes.state)
-        metrics = trial.metrics(episodes.agent.decode(episodes.state))
+        expected, metrics = episodes.expected_error(), trial.metrics(episodes.predict())
+        if not all(values.isfinite().all() for values in metrics.values()):
+            raise InputError(f"agent {type(episodes.agent).__name__} has an infinite error")
         return metrics if expected is None else metrics | {"expected": expected}
 
     rows: list[_Record] = []

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from look_around_ros.agents.base import Agent
 from look_around_ros.dice import Dice
-from look_around_ros.errors import unknown
+from look_around_ros.errors import InputError, unknown
 from look_around_ros.learning.batches import Sampler
 from look_around_ros.learning.lesson import TrialLesson
 from look_around_ros.learning.tasks import Task, make_task
@@ -48,6 +48,12 @@ class Learner:
         for module in agent.modules():
             if recipe.freeze_batch_norm and isinstance(module, nn.modules.batchnorm._BatchNorm):
                 module.eval()
+        repeats = getattr(agent.config, "rollouts", 1) if recipe.policy == "learned" else 1
+        normalises = any(isinstance(m, nn.BatchNorm1d) and m.training for m in agent.modules())
+        if normalises and team.share(recipe.batch) * repeats < 2:
+            raise InputError(
+                "this agent has batch norm, so it needs a batch of 2 or more a process"
+            )
         self._trained = [weight for weight in agent.parameters() if weight.requires_grad]
         groups = [
             {

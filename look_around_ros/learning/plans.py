@@ -24,6 +24,14 @@ _NEAR, _FAR = 8, 4
 _TRIALS = 4
 
 
+def has_plan(agent: Agent[Any], task: Task, policy: str) -> bool:
+    """Whether the agent holds moves for `policy` that were fitted to these settings."""
+    plan = agent.plans.get(f"{task.space(agent, agent.device).name}/{policy}")
+    if plan is None or not task.standard:
+        return False
+    return policy != "fixed" or len(plan[0]) == task.budget.glimpses
+
+
 def fit_large_action(agent: Agent[Any], task: Task, validation: SceneSet) -> None:
     """Store in `agent.plans` the move on the neighbourhood's rim that does best on `validation`."""
     space = task.space(agent, agent.device)
@@ -53,9 +61,9 @@ def fit_fixed(agent: Agent[Any], task: Task, training: SceneSet, scenes: int) ->
     batches = list(trials(agent, task, sample, math.ceil(len(sample) / _TRIALS)))
     space, generator = batches[0].space, torch.Generator().manual_seed(0)
     starts = task.starts()
-    routes = []
+    routes, own_policy = [], "random" if "learned" in agent.unfitted else "learned"
     for start in starts[starts[:, 0] == starts[0, 0]]:
-        own = evaluate(agent, "learned", task, training.across_places(8), start[None])
+        own = evaluate(agent, own_policy, task, training.across_places(8), start[None])
         seeds = torch.cat([_zigzags(start, own.poses.shape[2], space), own.poses[:, 0]])
         route = _best(seeds.to(space.device), agent, task, batches)
         rounds = [step for _ in range(_PASSES) for step in range(1, len(route))]
@@ -115,5 +123,5 @@ def _total_errors(routes: Tensor, agent: Agent[Any], task: Task, trial: Trial) -
 
     *_, episodes = play(agent, policy, task, trial, routes[:, 0].expand(trial.scenes, -1, -1))
     with mixed_precision(agent.device):
-        prediction = agent.decode(episodes.state)
+        prediction = episodes.predict()
     return trial.error(prediction).view(trial.scenes, -1).sum(0)

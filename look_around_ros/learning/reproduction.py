@@ -8,14 +8,16 @@ from typing import Any
 import torch
 
 from look_around_ros.agents.base import Agent
-from look_around_ros.agents.checkpoint import load_agent, new_agent, read_tensors
+from look_around_ros.agents.checkpoint import load_agent, new_agent, read_header, save_agent
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.files import write_whole
 from look_around_ros.learning.comparison import Method
-from look_around_ros.learning.plans import fit_large_action
+from look_around_ros.learning.plans import fit_fixed, fit_large_action, has_plan
+from look_around_ros.learning.provenance import TEST_SPLIT, Provenance
+from look_around_ros.learning.runs import identity, refuse_other_run
 from look_around_ros.learning.tasks import make_task
 from look_around_ros.learning.team import Team
-from look_around_ros.learning.training import BEST, Training, identity, same_run
+from look_around_ros.learning.training import BEST, Training, allowed_scenes
 from look_around_ros.settings.recipe import Recipe
 from look_around_ros.worlds.sets import SceneSet
 
@@ -26,18 +28,33 @@ PUBLISHED = {
     "unseen-classes": (5.65, 7.38, 6.22, 6.16, 6.35),
 }
 """The paper's Table 1 on SUN360 and ModelNet, in the order of `POLICIES`."""
+_PATTERN_SCENES = 128
 
 
-def test_sets(scenes: SceneSet, recipe: Recipe, others: SceneSet | None) -> dict[str, SceneSet]:
-    """By column of the table. Unseen classes are `others`, or those that the recipe keeps out."""
+def test_sets(
+    scenes: SceneSet, recipe: Recipe, others: SceneSet | None
+) -> dict[str, tuple[SceneSet, str]]:
+    """The scenes of each column of the table, and what they are.
+
+    Unseen classes are those of `others` that training has not, or those that the recipe keeps out.
+    """
     test = scenes.split("test")
     if scenes.subject == "scene":
-        return {"scenes": test}
-    unseen = test.where(lambda entry: entry.label in recipe.unseen_classes)
+        return {"scenes": (test, TEST_SPLIT)}
+    unseen, what = test.where(lambda entry: entry.label in recipe.unseen_classes), TEST_SPLIT
     if others is not None:
-        unseen = (others.split("test") or others).rendered()
-    seen = test.where(lambda entry: entry.label not in recipe.unseen_classes)
-    return {"seen-classes": seen} | ({"unseen-classes": unseen} if unseen else {})
+        met = {e.label for e in allowed_scenes(scenes, recipe).entries if e.split != "test"} - {""}
+        what = (TEST_SPLIT if others.split("test") else "all") + " of --unseen, in new classes"
+        unseen = (others.split("test") or others).where(lambda entry: entry.label not in met)
+        if not unseen:
+            raise InputError("--unseen has no class that is not in the training data too")
+        unseen = unseen.rendered()
+    seen = {"seen-classes": (allowed_scenes(test, recipe), TEST_SPLIT)}
+    return seen | ({"unseen-classes": (unseen, what)} if unseen else {})
+
+
+def kept_file(out: Path, policy: str) -> Path:
+    return out / f"{policy}.safetensors"
 
 
 def predictor(
@@ -57,11 +74,22 @@ def predictor(
         if policy == "large-action":
             # The predictor for random moves has met every move, so it judges among them.
             judge = predictor("random", recipe, scenes, out, device).agent
-            fit_large_action(judge, make_task(own.task), scenes.split("val"))
+            fit_large_action(judge, make_task(own.task), allowed_scenes(scenes, own).split("val"))
             agent.plans = judge.plans
 
-    kept = trained(own, scenes, out / f"{policy}.safetensors", device, plan)
+    kept = trained(own, scenes, kept_file(out, policy), device, plan)
     return Method(recipe.agent, load_agent(kept, device), policy)
+
+
+def fixed_route(learned: Method, recipe: Recipe, scenes: SceneSet, out: Path) -> Method:
+    """The `learned` predictor on its best fixed route, which is found now if training did not."""
+    task = make_task(recipe.task)
+    if not has_plan(learned.agent, task, "fixed"):
+        training = allowed_scenes(scenes, recipe).split("train")
+        fit_fixed(learned.agent, task, training, recipe.pattern_scenes or _PATTERN_SCENES)
+        kept = kept_file(out, learned.policy)
+        save_agent(learned.agent, kept, read_header(kept)["training"])
+    return dataclasses.replace(learned, policy="fixed")
 
 
 def trained(
@@ -77,8 +105,9 @@ def trained(
         before(agent := new_agent(recipe.agent, recipe.model))
         Training(agent, recipe, scenes, kept.with_suffix(""), Team(device)).run()
         write_whole(kept, (kept.with_suffix("") / BEST).read_bytes())
-    elif not same_run(read_tensors(kept)[1]["training"], identity(recipe, scenes)):
-        raise InputError(f"{kept} is from another recipe or other data: choose another --out")
+    else:
+        own = identity(recipe, scenes, Provenance.of_scenes(allowed_scenes(scenes, recipe)))
+        refuse_other_run(kept, read_header(kept).get("training", {}), own)
     return kept
 
 

@@ -23,6 +23,7 @@ from look_around_ros.geometry import patches
 from look_around_ros.learning.batches import trials
 from look_around_ros.learning.comparison import Bootstrap
 from look_around_ros.learning.evaluation import evaluate, play
+from look_around_ros.learning.provenance import TEST_SPLIT, Provenance, Scored, digests, held_out
 from look_around_ros.learning.reproduction import trained
 from look_around_ros.learning.tasks import make_task
 from look_around_ros.results.belief import to_bytes
@@ -58,6 +59,8 @@ class Study:
         self.names = sorted({entry.label for entry in self.scenes.split("test").entries})[::-1]
         if not self.names:
             raise InputError("the data has no test split")
+        self._scored = {name: self._held_out(name) for name in self.names}
+        self._weights = functools.cache(self._find_or_train)
         self._load = functools.lru_cache(1)(
             lambda name: self._untuned if name == UNTUNED else load_agent(name, self.device)
         )
@@ -68,7 +71,7 @@ class Study:
         for name in self.names:
             methods = [*VARIANTS.items(), *RIVALS, *ATTENTION * (name == self.names[0])]
             budgets = (STANDARD,) if "coco" in name.lower() else BUDGETS
-            test = self._data(name).split("test")
+            test = self._scored[name].scenes
             bootstrap, rows = Bootstrap([entry.place for entry in test.entries]), []
             first = self._metrics(name, *methods[0], STANDARD, budgets)
             for variant, policy in methods:
@@ -86,14 +89,16 @@ class Study:
                 for budget, metrics in each.items():
                     row["budgets"][budget] = {m: v.mean().item() for m, v in metrics.items()}
                 rows.append(row | {"weights": self._weights(name, variant, STANDARD)})
-            sets[name or "all"] = {"scenes": len(test), "methods": rows}
+            sets[name or "all"] = {"scenes": len(test), "methods": rows} | self._scored[
+                name
+            ].facts()
         return {"format": 1, "sets": sets}
 
     def from_several_starts(self) -> tuple[dict[str, list[Pixels]], float]:
         """Figure 5, and the share of their patches that two episodes have in common."""
         name, task, columns, shares = self.names[0], make_task("patches"), {}, []
         agent = self._load(self._weights(name, "detached", STANDARD))
-        sample = self._data(name).split("test").across_places(4)
+        sample = self._scored[name].scenes.across_places(4)
         generator = torch.Generator().manual_seed(0)
         for entry, trial in zip(sample.entries, trials(agent, task, sample, 1), strict=True):
             starts = task.starts()[torch.randperm(patches.COUNT, generator=generator)[:_STARTS]]
@@ -116,7 +121,15 @@ class Study:
     def _data(self, name: str) -> SceneSet:
         return self.scenes.where(lambda entry: entry.label == name)
 
-    def _weights(self, name: str, variant: str, budget: int) -> str:
+    def _held_out(self, name: str) -> Scored:
+        data = self._data(name)
+        provenance = Provenance.of_agents(self.weights.values())
+        if VARIANTS.keys() - self.weights.keys():
+            provenance += Provenance.of_scenes(data)
+        test = data.split("test")
+        return held_out(test, TEST_SPLIT, provenance.names_in(test, self.scenes))
+
+    def _find_or_train(self, name: str, variant: str, budget: int) -> str:
         if variant == UNTUNED or variant in self.weights:
             return self.weights.get(variant, UNTUNED)
         model = self.recipe.model | {"detach": variant != "end-to-end"}
@@ -133,10 +146,10 @@ class Study:
         self, name: str, variant: str, policy: str, budget: int, budgets: tuple[int, ...]
     ) -> dict[str, Tensor]:
         """Each [scenes]. Where the budget changes no choice, one episode serves all `budgets`."""
-        weights, test = self._weights(name, variant, budget), self._data(name).split("test")
+        weights, test = self._weights(name, variant, budget), self._scored[name].scenes
         shared = policy != "fixed" and (variant == UNTUNED or variant in self.weights)
         after = budgets if shared else (budget,)
-        key = json.dumps([self._contents(weights), policy, after, test.fingerprint()])
+        key = json.dumps([self._contents(weights), policy, after, digests(test)])
         kept = (
             self.out / "episodes" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.safetensors"
         )

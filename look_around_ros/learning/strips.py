@@ -35,7 +35,7 @@ def _strip(method: Method, task: Task, scene: SceneSet) -> Pixels:
     before = np.zeros(panels[0].shape[:2], bool)
     policy = policy_in_trial(method.policy, agent, trial)
     for episodes in play(agent, policy, task, trial, starts[len(starts) // 2].view(1, 1, 2)):
-        belief, mask = trial.belief(agent.decode(episodes.state))
+        belief, mask = trial.belief(episodes.predict())
         seen = trial.flat(mask.expand_as(belief))[0, 0].cpu().numpy()
         pixels = outline(to_bytes(trial.flat(belief)[0]), seen, _WHITE)
         panels[min(len(panels), _MOST_STEPS) :] = [outline(pixels, seen & ~before, _RED)]

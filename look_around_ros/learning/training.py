@@ -1,7 +1,6 @@
 """Trains any agent by a recipe, in a folder from which it resumes after a kill."""
 
 import dataclasses
-import json
 import math
 import time
 from pathlib import Path
@@ -17,7 +16,9 @@ from look_around_ros.errors import InputError
 from look_around_ros.learning.batches import Sampler
 from look_around_ros.learning.evaluation import evaluate
 from look_around_ros.learning.learner import Learner, Stage
-from look_around_ros.learning.plans import fit_fixed
+from look_around_ros.learning.plans import fit_fixed, fit_large_action
+from look_around_ros.learning.provenance import Provenance
+from look_around_ros.learning.runs import identity, refuse_other_run
 from look_around_ros.learning.tasks import make_task
 from look_around_ros.learning.team import Team
 from look_around_ros.settings.budget import Budget
@@ -39,26 +40,25 @@ class Progress:
     finished: bool = False
 
 
-def identity(recipe: Recipe, scenes: SceneSet) -> dict[str, Any]:
-    """What makes a run the same run."""
-    fitted = [scenes.split(split).fingerprint() for split in ("train", "val")]
-    return {"recipe": dataclasses.asdict(recipe), "scenes": fitted}
-
-
-def same_run(stored: dict[str, Any], own: dict[str, Any]) -> bool:
-    """Settings that did not exist when `stored` was written count as their defaults."""
-    recipes = [Recipe.build(run.get("recipe", {})) for run in (stored, own)]
-    plain = [json.dumps(dataclasses.asdict(recipe), sort_keys=True) for recipe in recipes]
-    return plain[0] == plain[1] and stored.get("scenes") == own["scenes"]
+def allowed_scenes(scenes: SceneSet, recipe: Recipe) -> SceneSet:
+    """Those on which anything may be fitted or chosen."""
+    return scenes.where(lambda entry: entry.label not in recipe.unseen_classes)
 
 
 class Training:
     def __init__(
-        self, agent: Agent[Any], recipe: Recipe, scenes: SceneSet, out: Path, team: Team
+        self,
+        agent: Agent[Any],
+        recipe: Recipe,
+        scenes: SceneSet,
+        out: Path,
+        team: Team,
+        init: str | None = None,
     ) -> None:
+        """`init` is the name under which `agent` was loaded, unless it is new."""
         self.agent, self.recipe, self.out, self.team = agent.to(team.device), recipe, out, team
         make_task(recipe.task).check(agent, scenes.subject)
-        allowed = scenes.where(lambda entry: entry.label not in recipe.unseen_classes)
+        allowed = allowed_scenes(scenes, recipe)
         self.training, self.validation = allowed.split("train"), allowed.split("val")
         if not (self.training and self.validation):
             raise InputError(
@@ -82,14 +82,23 @@ class Training:
         self.stages = [stage for stage in stages if stage.steps] or stages[1:]
         self.stages[-1] = dataclasses.replace(self.stages[-1], name="best")
         self.progress = Progress()
-        self._identity = identity(recipe, scenes)
+        own = Provenance.of_scenes(allowed)
+        self._identity = identity(recipe, scenes, own, init)
+        self._provenance = own + Provenance.of_agents([init] if init else [])
+        # Baselines that were fitted to the starting weights will not fit the trained ones.
+        agent.plans = {k: v for k, v in agent.plans.items() if k.endswith(f"/{recipe.policy}")}
+        agent.unfitted = set()
 
     def run(self, minutes: float | None = None) -> Progress:
         """Train until the recipe ends, or until `minutes` have passed."""
         deadline = time.monotonic() + (math.inf if minutes is None else 60 * minutes)
         self.progress, tensors = self.team.from_leader(self._resume)
         if self.progress.finished:
+            if self.team.leader:
+                print(f"{self.out} holds a finished run, so nothing is trained", flush=True)
             return self.progress
+        if self.recipe.policy == "large-action":
+            self.agent.plans = self.team.from_leader(self._with_large_action)
         sampler = Sampler(self.agent, self.training, self.recipe)
         while True:
             stage = self.stages[self.progress.stage]
@@ -105,6 +114,12 @@ class Training:
         if self.team.leader:
             self._finish(learner)
         return self.progress
+
+    def _with_large_action(self) -> dict[str, Any]:
+        """The agent's plans. Unless they hold the move to train under, `val` chooses it now."""
+        if not self.agent.plans:
+            fit_large_action(self.agent.eval(), self.stages[-1].task, self.validation)
+        return self.agent.plans
 
     def _run_stage(self, learner: Learner, deadline: float) -> bool:
         """Returns whether the stage came to its end."""
@@ -181,7 +196,11 @@ class Training:
         self._save(learner)
 
     def _keep(self, agent: Agent[Any], stage: Stage) -> None:
-        facts = {"update": self.progress.best_step, "validation_error": self.progress.best_error}
+        facts = {
+            "update": self.progress.best_step,
+            "validation_error": self.progress.best_error,
+            "learned_from": dataclasses.asdict(self._provenance),
+        }
         save_agent(agent, self.out / f"{stage.name}.safetensors", self._identity | facts)
 
     def _best_weights(self) -> dict[str, Tensor]:
@@ -198,8 +217,5 @@ class Training:
             self.out.mkdir(parents=True, exist_ok=True)
             return Progress(), {}
         tensors, header = read_tensors(self.out / RESUME)
-        if not same_run(header.get("run", {}), self._identity):
-            raise InputError(
-                f"{self.out} holds a run with another recipe or other scenes: choose another --out"
-            )
+        refuse_other_run(self.out, header.get("run", {}), self._identity)
         return Progress(**header["progress"]), tensors

@@ -16,6 +16,7 @@ from look_around_ros.learning.evaluation import evaluate
 from look_around_ros.learning.plans import fit_large_action
 from look_around_ros.learning.reproduction import predictor
 from look_around_ros.learning.tasks import make_task
+from look_around_ros.learning.training import allowed_scenes
 from look_around_ros.settings.recipe import Recipe
 from look_around_ros.worlds.sets import SceneSet
 
@@ -43,7 +44,8 @@ def methods_of_seed(
         predictor(policy, recipe, scenes, out, device)
         for policy in ("one-view", "random", "learned")
     )
-    fit_large_action(model_a.agent, make_task(recipe.task), scenes.split("val"))
+    validation = allowed_scenes(scenes, recipe).split("val")
+    fit_large_action(model_a.agent, make_task(recipe.task), validation)
     transferred = {
         f"transferred ({name})": Method(
             name, Guided(model_a.agent, guide).to(device).eval(), "learned"

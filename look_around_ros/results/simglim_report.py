@@ -51,11 +51,11 @@ def text(result: dict[str, Any]) -> str:
     parts = (
         "\n".join([title, *tables.aligned(rows)]) for title, rows in paper_tables(result).items()
     )
-    return "\n\n".join([_NOTE, *parts])
+    return "\n\n".join([_note(result), *parts])
 
 
 def html(result: dict[str, Any], starts: dict[str, list[Pixels]]) -> str:
-    body = [f"<p>{_NOTE}</p>"]
+    body = [f"<p>{escape(_note(result))}</p>"]
     for title, rows in paper_tables(result).items():
         body += [f"<h2>{escape(title)}</h2>", report.table(rows)]
     episodes = len(next(iter(starts.values()))) - 1
@@ -90,6 +90,11 @@ def budget_chart(result: dict[str, Any]) -> bytes:
             axes.set_title(f"{name}: {metric}", parse_math=False)
             axes.set_xlabel("glimpses")
     return report.rendered(figure)
+
+
+def _note(result: dict[str, Any]) -> str:
+    sets = (f"{name}. {tables.scored(data)}" for name, data in result["sets"].items())
+    return "\n".join([_NOTE, *sets])
 
 
 def _name(method: dict[str, Any]) -> str:

@@ -5,10 +5,24 @@ from typing import Any
 PEEKS = "* peeks at the scene, which no robot can do"
 
 
+def scored(result: dict[str, Any]) -> str:
+    """Which scenes the figures are from, and whether they were held out."""
+    text = f"Scored: {result['scored']}"
+    if result["left_out"]:
+        text += f", less {result['left_out']} that a method was fitted or chosen on"
+    if result["not_held_out"]:
+        text += (
+            f". NOT HELD OUT: a method was fitted or chosen on {result['not_held_out']} of these "
+            f"{result['scenes']}, so expect worse on new ones"
+        )
+    return text + "."
+
+
 def headline(result: dict[str, Any]) -> str:
     return (
         "Task {task}: {scenes} scenes of {places} places, {starts} start(s) each. {metric}, "
-        "with 95% intervals from resampling places.".format(**result)
+        "with 95% intervals from resampling places.\n".format(**result)
+        + scored(result)
     )
 
 
@@ -48,7 +62,8 @@ def other_metrics(result: dict[str, Any]) -> dict[str, list[list[str]]]:
 def transfer_headline(result: dict[str, Any]) -> str:
     return (
         "{scenes} test items of {classes} classes, every start, mean of {seeds} seed(s). Accuracy "
-        "in percent, with 95% intervals from resampling places.".format(**result)
+        "in percent, with 95% intervals from resampling places.\n".format(**result)
+        + scored(result)
     )
 
 

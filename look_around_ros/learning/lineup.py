@@ -1,0 +1,107 @@
+"""The methods that `evaluate` compares, and the scenes on which it is fair to score them."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from look_around_ros.agents.checkpoint import load_agent
+from look_around_ros.agents.policies import make_policy
+from look_around_ros.errors import InputError
+from look_around_ros.learning.comparison import Method
+from look_around_ros.learning.plans import fit_fixed, fit_large_action, has_plan
+from look_around_ros.learning.provenance import Provenance, Scored, held_out, with_splits
+from look_around_ros.learning.tasks import Task
+from look_around_ros.settings.choices import PEEKING_POLICIES
+from look_around_ros.worlds.sets import SceneSet
+
+_MOST_IN_MEMORY = 256
+
+
+class Lineup:
+    def __init__(self, task: Task, everything: SceneSet, source: Path, split: str | None) -> None:
+        """`everything` is what `source` holds, and `split` the part that the user asked for."""
+        self._task, self._source, self._split = task, source, split
+        given = {entry.split for entry in everything.entries}
+        if not split and "test" not in given and len(given) > 1:
+            raise InputError(f"{source} has splits but none for test: name one with --split")
+        name = split or ("test" if "test" in given else "all")
+        self._everything = everything.rendered() if name == "all" or not any(given) else everything
+        self._dealt = with_splits(self._everything)
+        if name == "all":
+            self._scenes, self._what = self._everything, f"all of {source}"
+        elif name in given:
+            self._scenes, self._what = self._everything.split(name), f"the {name} split"
+        else:
+            self._scenes = self._part(name, "")
+            self._what = f"the {name} split that `train` makes of {source}"
+        self._baselines_saw: set[str] = set()
+        """The places on which a baseline has been fitted here."""
+
+    def methods(
+        self,
+        agents: list[str],
+        policies: list[str],
+        rivals: bool,
+        fit: int | None,
+        device: torch.device,
+    ) -> list[Method]:
+        """Each agent under each policy, then the task's rivals. Baselines are fitted as needed."""
+        task = self._task
+        if fit is not None and fit < 1:
+            raise InputError(f"--fit needs at least one scene, not {fit}")
+        asked = [(name, policy) for name in agents for policy in policies]
+        others = [(name or agents[0], policy) for name, policy in task.rivals] if rivals else []
+        if fit:
+            others.append((agents[0], "fixed"))
+        loaded = {name: load_agent(name, device) for name in dict(asked + others)}
+        methods = []
+        for name, policy in dict.fromkeys(asked + others):
+            agent = loaded[name]
+            task.check(agent, self._everything.subject)
+            if task.subject == "photo":
+                pass  # Its fixed pattern is an even spread, which needs no search.
+            elif policy == "fixed" and fit:
+                sample = self._part("train", " for --fit").across_places(fit)
+                fit_fixed(agent, task, self._for_baseline(sample), fit)
+            elif policy == "fixed" and not has_plan(agent, task, policy):
+                lack = f"{name} holds no fixed pattern for these settings: add --fit SCENES"
+                if (name, policy) in asked:
+                    raise InputError(lack)
+                print(f"not shown: {lack}", file=sys.stderr)
+                continue
+            elif policy == "large-action" and not has_plan(agent, task, policy):
+                validation = self._part("val", " on which to choose the move of large-action")
+                fit_large_action(agent, task, self._for_baseline(validation))
+            if policy not in PEEKING_POLICIES:  # Refuses now what would fail after a long wait.
+                make_policy(policy, agent, task.space(agent, device))
+            methods.append(Method(name, agent, policy))
+        return methods
+
+    def scored(self, methods: list[Method]) -> Scored:
+        """What a method has learned from is left out, unless `--split` asks for it."""
+        scenes = _read_once(self._scenes.rendered())
+        provenance = Provenance.of_agents({method.agent_name for method in methods})
+        known = provenance.names_in(scenes, self._everything)
+        known |= {entry.name for entry in scenes.entries if entry.place in self._baselines_saw}
+        if self._split in (None, "test"):
+            return held_out(scenes, self._what, known)
+        return Scored(scenes, self._what, not_held_out=len(known))
+
+    def _part(self, split: str, purpose: str) -> SceneSet:
+        if not (scenes := self._dealt.split(split)):
+            raise InputError(f"{self._source} has no {split} scenes{purpose}")
+        return scenes
+
+    def _for_baseline(self, scenes: SceneSet) -> SceneSet:
+        self._baselines_saw |= {entry.place for entry in scenes.entries}
+        return scenes.rendered()
+
+
+def _read_once(scenes: SceneSet) -> SceneSet:
+    """A few files are decoded once, not again for every method."""
+    if scenes.folder is None or len(scenes) > _MOST_IN_MEMORY:
+        return scenes
+    layers = scenes.read(range(len(scenes)))
+    return replace(scenes, read=lambda rows: layers[list(rows)])
