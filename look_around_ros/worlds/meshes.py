@@ -1,6 +1,7 @@
 """Meshes as shaded views, by ray casting: no display and no GPU."""
 
 import functools
+import importlib.util
 import logging
 import math
 import re
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from look_around_ros.errors import InputError, describe, unknown
 from look_around_ros.geometry import object_views
 from look_around_ros.settings.subjects import UP_BY_MESH_SUFFIX
+from look_around_ros.worlds import gltf, raster
 
 SUFFIXES = tuple(UP_BY_MESH_SUFFIX)
 MOST_BYTES = 2 * 10**9
@@ -26,8 +28,6 @@ class Mesh:
     """Centred on its bounding box, Z up, and scaled to just fit the view however it turns."""
 
     def __init__(self, path: Path, up: str | None = None) -> None:
-        from embreex import mesh_construction, rtcore_scene
-
         vertices, faces = _read(path)
         vertices = vertices[:, _AXES_BY_UP[up or _own_up(path)]]
         corners = vertices[faces]
@@ -37,9 +37,13 @@ class Mesh:
             raise InputError(f"{path} has no face with any area")
         # The last row is for rays that miss.
         self._normals = np.vstack([normals / areas.clip(1e-300), np.zeros(3)]).astype(np.float32)
-        self._scene = rtcore_scene.EmbreeScene()
         corners /= np.linalg.norm(corners, axis=2).max()
-        mesh_construction.TriangleMesh(self._scene, corners.astype(np.float32))
+        self._corners, self._scene = corners.astype(np.float32), None
+        if importlib.util.find_spec("embreex"):  # It has no wheel for Arm.
+            from embreex import mesh_construction, rtcore_scene
+
+            self._scene = rtcore_scene.EmbreeScene()
+            mesh_construction.TriangleMesh(self._scene, self._corners)
 
     def render(self, turn: float, elevation: float, size: int) -> NDArray[np.float32]:
         """[size, size] brightness, lit from the camera. It is 0 where there is no object."""
@@ -49,8 +53,12 @@ class Mesh:
         towards_camera = outward * math.cos(elevation) + [0, 0, math.sin(elevation)]
         axes = np.array([right, np.cross(right, towards_camera), -towards_camera], np.float32)
         inside, rays = _rays(size)
-        origins = np.tile(axes[2] * np.float32(-_DISTANCE), (len(rays), 1))
-        faces = self._scene.run(origins, rays @ axes)
+        if self._scene is None:
+            ahead = self._corners @ axes.T + np.array([0, 0, _DISTANCE], np.float32)
+            faces = raster.nearest_faces(ahead, object_views.LENS.half_width, size)[inside]
+        else:
+            origins = np.tile(axes[2] * np.float32(-_DISTANCE), (len(rays), 1))
+            faces = self._scene.run(origins, rays @ axes)
         shades = _AMBIENT + (1 - _AMBIENT) * np.abs(self._normals @ axes[2])
         shades[-1] = 0
         image = np.zeros((size, size), np.float32)
@@ -85,9 +93,13 @@ def _read(path: Path) -> tuple[Any, Any]:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path} has more than {MOST_BYTES:,} bytes: simplify the mesh")
     try:
-        mesh: Any = trimesh.load(path, force="mesh", process=False, skip_materials=True)
+        is_gltf = path.suffix.lower() in gltf.SUFFIXES
+        source = gltf.plain_source(path) if is_gltf else {"file_obj": path}
+        mesh: Any = trimesh.load(**source, force="mesh", process=False, skip_materials=True)
         vertices, faces = np.array(mesh.vertices, np.float64), np.array(mesh.faces)
         sound = len(faces) > 0 and np.isfinite(vertices[faces]).all()
+    except InputError:
+        raise
     except Exception as error:  # Each of trimesh's readers fails in its own way.
         raise InputError(f"cannot read {path} as a mesh: {describe(error)}") from error
     if not sound:
