@@ -108,6 +108,58 @@ def test_a_cropped_and_resized_photo_sphere_lands_where_its_tags_say(left, top, 
     assert known.sum() == width * height and (layers[known][:, :3] == CLEAN[known]).all()
 
 
+def cylinder(top, rows):
+    """These rows of a full turn in 512 columns, counted down from the horizon."""
+    below = np.arctan((top + np.arange(rows) + 0.5) * np.pi / 256)
+    x, y = np.float32(np.meshgrid(np.arange(512), below * 256 / np.pi + 127.5))
+    return Image.fromarray(cv2.remap(CLEAN, x, y, cv2.INTER_CUBIC))
+
+
+@pytest.mark.parametrize(
+    ("top", "rows", "tagged_top", "tagged_rows"),
+    [
+        (-70, 100, -70, 100),  # As specified: from the horizon.
+        (-140, 280, -140, 280),
+        (0, 60, 0, 60),
+        (20, 60, 20, 60),
+        (-81, 128, 64, 106.7),  # By angle from the zenith.
+        (-60, 120, 68, 120),  # Centred in the full height.
+    ],
+)
+def test_a_cylinder_lands_at_its_height(top, rows, tagged_top, tagged_rows):
+    tags = crop_tags(0, tagged_top, 512, tagged_rows, 512) + b' GPano:ProjectionType="cylindrical"'
+    cylinder(top, rows).save("a.webp", lossless=True, method=0, xmp=tags)
+    layers = read("a.webp")
+    known = layers[..., 3] == 255
+    edges = 128 + np.arctan(np.array([top, top + rows]) * np.pi / 256) * 256 / np.pi
+    assert np.flatnonzero(known[:, 0])[[0, -1]] + [0, 1] == pytest.approx(edges, abs=1)
+    assert psnr(layers[known, :3], CLEAN[known]) > 30
+
+
+@pytest.mark.parametrize(("pitch", "roll", "rows"), [(14, -28, 256), (0, 180, 256), (-35, 5, 150)])
+def test_a_leaning_photo_sphere_is_levelled_and_keeps_its_heading(pitch, roll, rows):
+    lon, lat = np.meshgrid(*(np.arange(0.5 - n, n) * np.pi / 256 for n in (256, 128)))
+    rays = np.stack([np.cos(lat) * np.sin(lon), np.cos(lat) * np.cos(lon), -np.sin(lat)], -1)
+    about_x, about_y = (cv2.Rodrigues(np.radians(v))[0] for v in ([pitch, 0, 0], [0, roll, 0]))
+    east, north, up = (rays @ (about_x @ about_y).T).transpose(2, 0, 1)
+    x, y = np.arctan2(east, north) * 256 / np.pi + 255.5, 127.5 - np.arcsin(up) * 256 / np.pi
+    leaning = cv2.remap(CLEAN, *np.float32([x, y]), cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+    pose = f' GPano:PoseHeadingDegrees="70" GPano:PosePitchDegrees="{pitch}"'
+    tags = crop_tags(0, 0, 512, rows, 512) + f'{pose} GPano:PoseRollDegrees="{roll}"'.encode()
+    tags += b' GPano:ProjectionType="equirectangular"'
+    Image.fromarray(leaning[:rows]).save("a.webp", lossless=True, method=0, xmp=tags)
+    layers = read("a.webp")
+    known = layers[..., 3] == 255
+    assert known.all() if rows == 256 else 0.5 < known.mean() < 0.65
+    assert psnr(layers[known, :3], CLEAN[known]) > 32
+
+
+def test_a_pose_that_is_no_angle_is_named():
+    Image.fromarray(CLEAN).save("a.jpg", xmp=b' GPano:PoseRollDegrees="1,5"')
+    with pytest.raises(InputError, match="PoseRollDegrees=1,5"):
+        read("a.jpg")
+
+
 def test_explore_keeps_inside_a_partial_sphere_even_if_it_is_two_to_one():
     Image.fromarray(CLEAN[70:170, :200]).save("part.jpg", xmp=crop_tags(0, 70, 200, 100, 512))
     assert look_around("explore", "part.jpg", "--glimpses", 3) == 0
@@ -184,7 +236,7 @@ def test_a_manifest_finds_accented_names_and_is_never_silently_ignored():
     assert open_set(Path()).entries[0].label == "bar"
     for text, cause in (
         ("path,lable\ncaf\u00e9.png,bar\n", "'lable': did you mean 'label'"),
-        ("path,label\n/elsewhere/caf\u00e9.png,bar\n", "must be relative"),
+        ("path,label\n/elsewhere/bistro.png,bar\n", "relative to the manifest"),
     ):
         manifest.write_text(text, "utf-8")
         with pytest.raises(InputError, match=cause):

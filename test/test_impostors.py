@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import py360convert
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
@@ -83,6 +84,45 @@ def test_a_stereo_pair_is_named_though_disparity_varies(sphere, disparity, axis,
     other = cv2.remap(sphere, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
     pair = np.concatenate([sphere[:, :width], other[:, :width]], axis)
     assert "stereo pair" in message(Image.fromarray(pair))
+
+
+def dual_fisheye(sphere, radius=128, inwards=0, roll=0, ground=0):
+    """Two lenses of 190 degrees, back to back, in a frame of 512x256."""
+    y, x = np.mgrid[:256, :512] + 0.5
+    back = x > 256
+    spot = (x - np.where(back, 384 - inwards, 128 + inwards) + 1j * (y - 128)) / radius
+    off_axis, around = np.abs(spot) * np.radians(95), np.angle(spot) + roll
+    right, down = np.sin(off_axis) * np.cos(around), np.sin(off_axis) * np.sin(around)
+    pan, tilt = np.arctan2(right, np.cos(off_axis)) + np.pi * back, np.arcsin(down)
+    picture = sphere[np.int64((tilt / np.pi + 0.5) * 255), np.int64(pan / np.pi * 256) % 512]
+    noise = np.random.default_rng(0).integers(0, 6, picture.shape)
+    return Image.fromarray(np.uint8(np.where(np.abs(spot)[..., None] > 1, ground + noise, picture)))
+
+
+@given(
+    spheres,
+    st.integers(80, 155),
+    st.integers(0, 16),
+    st.floats(0, 6),
+    st.sampled_from([0, 128, 250]),
+)
+def test_a_dual_fisheye_picture_is_refused(sphere, radius, inwards, roll, ground):
+    told = message(dual_fisheye(sphere, radius, inwards, roll, ground))
+    assert "dual fisheye" in told and "stitch it first" in told
+
+
+def test_a_dual_fisheye_picture_of_another_shape_is_named_too():
+    picture = dual_fisheye(CLEAN)
+    for other in (picture.crop((0, 0, 512, 288)), picture.rotate(90, expand=True)):
+        other.save("raw.jpg")
+        with pytest.raises(InputError, match="dual fisheye"):
+            read("raw.jpg")
+
+
+def test_a_sphere_with_black_poles_is_no_dual_fisheye():
+    for rows in (3, 20, 60):
+        capped = np.pad(CLEAN[rows:-rows], [(rows, rows), (0, 0), (0, 0)])
+        assert "fisheye" not in message(Image.fromarray(capped))
 
 
 @needs_shared

@@ -11,19 +11,27 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from tqdm import tqdm
 
 from look_around_ros.errors import InputError
+from look_around_ros.worlds.fisheyes import shows_two_circles
 
 Grey = NDArray[np.float32]
 _ROWS = 128
 _REMEDY = "If it is a sphere, give it the XMP tag GPano:ProjectionType=equirectangular"
+_DUAL_FISHEYE = (
+    "looks like a dual fisheye picture, since it shows two circles: stitch it first, "
+    "with the camera's own software or Hugin"
+)
 
 
 def check_sphere(path: Path, layers: NDArray[np.uint8]) -> None:
     """Raise if the picture [H, 2H, 4] is surely no sphere, and say so if it may be none."""
     known = cv2.cvtColor(layers, cv2.COLOR_RGBA2GRAY) * (layers[..., 3] / np.float32(255))
     fine, grey = _resized(known, min(len(known), 2 * _ROWS)), _resized(known, _ROWS)
+    if shows_two_circles(grey):
+        raise InputError(f"{path} {_DUAL_FISHEYE}. {_REMEDY}")
     beside, below = _likeness_of_halves(grey)
     if whole := layers[..., 3].min() == 255:
         fine, grey = _between_bars(fine), _between_bars(grey)
@@ -49,6 +57,16 @@ def check_sphere(path: Path, layers: NDArray[np.uint8]) -> None:
         _tell_doubt(path, "a plain photograph, since it has bars for poles")
     elif not meet:
         _tell_doubt(path, "a plain photograph or a stereo pair, since no detail joins its sides")
+
+
+def refuse_dual_fisheye(path: Path, image: Image.Image) -> None:
+    """For a picture of any shape."""
+    size = [max(1, round(2 * _ROWS * side / max(image.size))) for side in image.size]
+    grey = np.asarray(
+        image.resize((size[0], size[1]), Image.Resampling.BOX).convert("L"), np.float32
+    )
+    if shows_two_circles(grey if image.width > image.height else grey.T):
+        raise InputError(f"{path} {_DUAL_FISHEYE}")
 
 
 @functools.cache  # A folder's files may be read many times.

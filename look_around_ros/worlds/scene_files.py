@@ -10,8 +10,8 @@ from look_around_ros.errors import InputError
 from look_around_ros.files import named_file, shipped
 from look_around_ros.worlds import cubes
 from look_around_ros.worlds.images import read_image, stored_size
-from look_around_ros.worlds.impostors import check_sphere
-from look_around_ros.worlds.photo_spheres import gpano_tags, uncropped
+from look_around_ros.worlds.impostors import check_sphere, refuse_dual_fisheye
+from look_around_ros.worlds.photo_spheres import gpano_tags, levelled, uncropped
 
 RECORDING = "panorama.png"
 """In a sweep's folder: what was seen, and nothing guessed."""
@@ -47,10 +47,12 @@ def read_panorama(path: Path, most_height: int) -> NDArray[np.uint8]:
     image = read_image(path, most_height if most_height > 512 else 2 * most_height)
     if image.width == image.height and len(cube := cubes.cube_of(path)) > 1:
         return cubes.read_cube(cube, most_height)
+    tags = gpano_tags(image)
     if (layers := uncropped(path, image, most_height)) is not None:
-        return layers
+        return levelled(path, layers, tags)
     shape = image.width / image.height
     if abs(shape - 2) > 0.02 or image.height < 8:
+        refuse_dual_fisheye(path, image)
         likely = {1.0: "a stereo pair or one cube face", 4.0: "a stereo pair"}.get(
             round(shape, 1), "a plain photograph or a panorama without GPano tags"
         )
@@ -61,6 +63,6 @@ def read_panorama(path: Path, most_height: int) -> NDArray[np.uint8]:
         )
     height = min(image.height, most_height)
     layers = np.array(image.resize((2 * height, height), Image.Resampling.BOX).convert("RGBA"))
-    if not gpano_tags(image):
+    if "ProjectionType" not in tags:
         check_sphere(path, layers)
-    return layers
+    return levelled(path, layers, tags)
