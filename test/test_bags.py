@@ -17,6 +17,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StorageP
 from rosbags.typesys import Stores, get_typestore
 
 from look_around_ros.bags.storage import TYPES, Bag
+from look_around_ros.settings.rig import Rig
 from look_around_ros.worlds.sets import open_set
 
 from domains import own_domain
@@ -172,6 +173,19 @@ def test_what_a_killed_ros_1_recorder_left_is_read(recorded):
     struct.pack_into("<II", content, content.rindex(b"\x09\0\0\0size=") + 9, 0, 0)
     Path("old.bag.active").write_bytes(content)
     assert list(Bag(Path("old.bag.active")).records()) == list(Bag(whole).records()) != []
+
+
+def test_a_ros_1_bag_in_a_folder_of_data_is_a_scene(recorded, monkeypatch):
+    quick = Rig(settle=0.1, latency=0.1)
+    monkeypatch.setattr("look_around_ros.worlds.recordings.Rig", lambda: quick)
+    Path("data").mkdir()
+    as_ros1(recorded[1], "data/hall.bag")
+    rewritten(recorded[1], "data/porch")
+    as_ros1(recorded[1], "data/porch.bag", None, lambda all: list(all)[:9])
+    scenes = open_set(Path("data"))
+    assert [entry.name for entry in scenes.entries] == ["hall.bag", "porch"]
+    hall, porch = scenes.read([0, 1])
+    assert hall[..., 3].any() and np.array_equal(hall, porch)
 
 
 def test_a_file_that_is_only_named_as_a_ros_1_bag_is_refused(capsys):

@@ -2,15 +2,14 @@
 
 import hashlib
 import os
-import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from look_around_ros.errors import InputError, unknown
-from look_around_ros.settings.subjects import VIEWS_TABLE, is_storage
+from look_around_ros.settings.subjects import VIEWS_TABLE, is_ros1, is_storage
 from look_around_ros.worlds import cubes, images, meshes
+from look_around_ros.worlds.manifest import manifest_rows
 from look_around_ros.worlds.scene_files import RECORDING
-from look_around_ros.worlds.tables import read_table
 
 SPLITS = ("train", "val", "test")
 _SPLIT_NAMES = {name: name for name in SPLITS} | {"valid": "val", "validation": "val"}
@@ -37,6 +36,7 @@ def list_folder(folder: Path, photos: bool = False) -> tuple[str, list[Entry]]:
             f"{folder} is not a folder" if folder.exists() else f"{folder} does not exist"
         )
     found: dict[str, list[Path]] = {"object": [], "scene": []}
+    aliases: dict[Path, Path] = {}  # Other names by which a manifest may know a scene.
     for root, folders, files in os.walk(folder, followlinks=True):
         here = Path(root).relative_to(folder)
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
@@ -45,28 +45,33 @@ def list_folder(folder: Path, photos: bool = False) -> tuple[str, list[Entry]]:
             folders[:], files = [], []
         elif "episode.json" in files:
             folders[:], files = [], [name for name in files if name == RECORDING]
+            aliases[here] = here / RECORDING
         elif any(map(is_storage, files)):
             beside = Path(root.removesuffix("-bag"))  # The same sweep, as a folder, counts instead.
             if not any((beside / name).exists() for name in (RECORDING, VIEWS_TABLE)):
                 found[_bag_subject(Path(root))].append(here)
+            aliases |= {here / name: here for name in files if is_storage(name)}
             files = []
         for cube in [] if photos else cubes.whole_cubes(Path(root, name) for name in files):
             others = {face.name for side, face in cube.items() if side != "F"}
             files = [name for name in files if name not in others]
+            front = here / cube["F"].name
+            aliases |= {here / name: front for name in others}
+            aliases |= {} if len(files) > 1 else {here: front}
+        # A ROS 1 bag that has been converted counts as the folder of the same name.
+        bags = [name for name in files if is_ros1(name) and name.split(".")[0] not in folders]
+        found["scene"] += [here / name for name in bags if ".orig." not in name]
         for path in (here / name for name in files if not name.startswith(".")):
             for subject, suffixes in (("object", meshes.SUFFIXES), ("scene", images.SUFFIXES)):
                 found[subject] += [path] * (path.suffix.lower() in suffixes)
     subject = "object" if found["object"] else "scene"
     if not found[subject]:
         raise InputError(f"{folder} holds no images, meshes or sweeps")
-    rows = _manifest(folder.resolve())
-    names = {path: _composed(path.as_posix()) for path in sorted(found[subject])}
-    if rows and rows.keys().isdisjoint(names.values()):
-        raise InputError(
-            f"no path in the manifest.csv of {folder} names a file in it: they must be relative, "
-            f"like {next(iter(names))}"
-        )
-    entries = [_entry(path, rows.get(name, {})) for path, name in names.items()]
+    names = {path: path for path in sorted(found[subject])}
+    others_too = {alias: path for alias, path in aliases.items() if path in names} | names
+    home = folder.resolve()
+    rows = manifest_rows(home, others_too, home.name.lower() in _SPLIT_NAMES)
+    entries = [_entry(path, rows.get(path, {})) for path in names]
     return "photo" if photos and subject == "scene" else subject, entries
 
 
@@ -92,11 +97,6 @@ def split_by_place(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def _composed(name: str) -> str:
-    """macOS stores an accent in a file's name as a character of its own."""
-    return unicodedata.normalize("NFC", name)
-
-
 def _bag_subject(path: Path) -> str:
     from look_around_ros.bags.frames import recorded_subject  # Slow to import, and seldom needed.
     from look_around_ros.bags.storage import Bag
@@ -114,16 +114,3 @@ def _entry(path: Path, row: dict[str, str]) -> Entry:
     classes = [part for part in folders if part.lower() not in _SPLIT_NAMES]
     name, label = path.as_posix(), row.get("label", classes[-1] if classes else "")
     return Entry(name, row.get("group") or name, _SPLIT_NAMES.get(split, ""), label)
-
-
-def _manifest(folder: Path) -> dict[str, dict[str, str]]:
-    """Rows by path within `folder`, from its manifest.csv or, for one split, its parent's."""
-    homes = [(folder, "")] + [(folder.parent, f"{folder.name}/")] * (
-        folder.name.lower() in _SPLIT_NAMES
-    )
-    for home, prefix in homes:
-        if (home / "manifest.csv").is_file():
-            rows = read_table(home / "manifest.csv", "path", optional=("split", "label", "group"))
-            own = (row for row in rows if row["path"].startswith(prefix))
-            return {_composed(row["path"].removeprefix(prefix)): row for row in own}
-    return {}

@@ -14,7 +14,7 @@ from PIL import Image
 from look_around_ros.errors import InputError
 from look_around_ros.geometry import object_views
 from look_around_ros.geometry.patches import PICTURE
-from look_around_ros.settings.subjects import VIEWS_TABLE
+from look_around_ros.settings.subjects import VIEWS_TABLE, is_ros1
 from look_around_ros.worlds.images import as_photo, read_image
 from look_around_ros.worlds.object_files import read_object
 from look_around_ros.worlds.scene_files import read_panorama
@@ -47,7 +47,8 @@ def read_many(
 
 def _read(subject: str, up: str | None, path: Path) -> NDArray[np.uint8] | InputError:
     try:
-        if path.is_dir() and not (path / VIEWS_TABLE).exists():
+        is_bag = not (path / VIEWS_TABLE).exists() if path.is_dir() else is_ros1(path.name)
+        if is_bag:
             from look_around_ros.worlds.recordings import object_from_bag, panorama_from_bag
 
             if subject == "object":

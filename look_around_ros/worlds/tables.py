@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 
 from look_around_ros.errors import InputError, refuse_misspelt
@@ -9,18 +10,35 @@ from look_around_ros.files import read_small
 
 
 def read_table(path: Path, *needed: str, optional: tuple[str, ...] = ()) -> list[dict[str, str]]:
-    """Rows by lower-case column name, without blank ones. A `path` column gets forward slashes."""
+    """Rows by lower-case column name, without blank ones. A `path` column gets forward slashes.
+
+    The header is the first line that names the first of the `needed` columns.
+    """
     try:
-        text = read_small(path, 500).decode("utf-8-sig")
-        delimiter = max(",;\t", key=text.partition("\n")[0].count)
-        reader = csv.DictReader(io.StringIO(text, None), restval="", delimiter=delimiter)
-        rows = [{k.strip().lower(): v.strip() for k, v in row.items() if k} for row in reader]
+        lines = io.StringIO(read_small(path, 500).decode("utf-8-sig"), None).readlines()
+        named = re.compile(rf"""(^|[,;\t])[\s"]*{needed[0]}[\s"]*($|[,;\t])""", re.IGNORECASE)
+        start = next((number for number, line in enumerate(lines) if named.search(line)), 0)
+        delimiter = max(",;\t", key="".join(lines[start : start + 1]).count)
+        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+        header = [name.strip().lower() for name in next(reader, [])]
+        cells = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"{path} is not a CSV file in UTF-8: save it as one") from error
-    refuse_misspelt(f"column of {path}:", rows[0] if rows else (), needed + optional)
-    if missing := [name for name in needed if rows and name not in rows[0]]:
+    refuse_misspelt(f"column of {path}:", header, needed + optional)
+    if missing := [name for name in needed if lines and name not in header]:
         raise InputError(f"{path} needs the column {', '.join(missing)} in its first line")
-    for row in rows:
+    if twice := [name for name in needed + optional if header.count(name) > 1]:
+        raise InputError(f"{path} has the column {twice[0]} twice")
+    rows = []
+    for number, values in cells:
+        if any(values[len(header) :]):
+            raise InputError(
+                f"{path} has more cells in line {number} than columns: "
+                f"put a value that holds {delimiter!r} in quotes"
+            )
+        row = dict.fromkeys(header, "") | dict(zip(header, values, strict=False))
         if row.get("path"):
             row["path"] = Path(row["path"].replace("\\", "/")).as_posix()
-    return [row for row in rows if any(row.values())]
+        if any(values):
+            rows.append(row)
+    return rows
