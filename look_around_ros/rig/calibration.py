@@ -6,18 +6,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
+from numpy.typing import NDArray
 
-from look_around_ros.errors import InputError, describe, refuse_misspelt, unknown
-from look_around_ros.files import read_small
+from look_around_ros.errors import InputError, unknown
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.rig.calibration_file import read_info
 from look_around_ros.settings.rig import Rig
 
 COEFFICIENTS = {"equidistant": 4, "plumb_bob": 5, "rational_polynomial": 8}
-_KEYS = (
-    *("image_width", "image_height", "camera_matrix", "distortion_model"),
-    *("distortion_coefficients", "rectification_matrix", "projection_matrix"),
-)
+_MODEL_NAMES = {model: model for model in COEFFICIENTS} | {
+    "fisheye": "equidistant",
+    "kannala_brandt": "equidistant",
+    "radtan": "plumb_bob",
+}
+_RECTIFIED_TOPIC = re.compile(r"(^|/)((\w+_)?rect(ified)?(_\w+)?|rect/image)(/compressed)?$")
+"""image_proc's `image_rect` and `image_rect_color`, and the like from cameras' own drivers."""
+_OFF_CENTRE, _OFF_CENTRE_DIAGONALLY = 0.2, 0.12
+"""Shares of an image's size. A matrix for another size is off the same way along both axes."""
 _REMEDY = "calibrate the camera, or set fov (`look-around check --move` measures it)"
 
 
@@ -31,15 +36,21 @@ class Calibration:
     """Empty if there is none."""
 
 
+def is_rectified(rig: Rig) -> bool:
+    """Whether the frames are free of distortion already, by the setting or the topic's name."""
+    return rig.rectified or bool(_RECTIFIED_TOPIC.search(rig.image_topic))
+
+
 class LensSource:
     """Knows a rig's lens: by its calibration file, else its fov, else the latest CameraInfo."""
 
     def __init__(self, rig: Rig) -> None:
+        """Raises InputError for a bad calibration file."""
         self.rig = rig
         self.info: Any = None
-        self._stored = (
-            read_calibration(Path(rig.calibration), rig.rectified) if rig.calibration else None
-        )
+        self._stored = read_info(Path(rig.calibration).expanduser()) if rig.calibration else None
+        if self._stored:
+            from_info(self._stored, is_rectified(rig), str(rig.calibration))
 
     def hear(self, info: Any) -> None:
         self.info = info
@@ -61,94 +72,88 @@ class LensSource:
             return Calibration(Lens(0.3 * size[1] / size[0], 0.3), size)
 
     def _described(self, size: tuple[int, int]) -> Calibration:
-        if self._stored:
-            source, found = self.rig.calibration, self._stored
-        elif self.rig.fov:
+        if self.rig.fov and not self._stored:
             return Calibration(Lens.from_fov(*self.rig.fov), size)
-        elif self.info is None:
+        source, info = self.rig.calibration or "CameraInfo", self._stored or self.info
+        if info is None:
             raise InputError(f"no CameraInfo on {self.rig.camera_info_topic}: {_REMEDY}")
-        else:
-            source, found = "CameraInfo", from_info(self.info, self.rig.rectified)
+        found = from_info(info, is_rectified(self.rig), source)
         if found.size != size:
+            reduced = "" if found.size == (info.height, info.width) else ", after binning and roi,"
             raise InputError(
-                f"{source} is for {found.size[1]}x{found.size[0]} images, "
+                f"{source}{reduced} is for {found.size[1]}x{found.size[0]} images, "
                 f"not {size[1]}x{size[0]}: {_REMEDY}"
             )
         return found
 
 
-def from_info(info: Any, rectified: bool) -> Calibration:
-    """For the images that the camera sends: after its region of interest and its binning."""
-    roi = info.roi
-    size = (roi.height, roi.width) if roi.width and roi.height else (info.height, info.width)
-    found = _calibration(
-        "CameraInfo",
-        size,
-        info.k,
-        info.p,
-        info.distortion_model,
-        info.d,
-        rectified,
-        (roi.y_offset, roi.x_offset),
-    )
-    binned = size[0] // max(info.binning_y, 1), size[1] // max(info.binning_x, 1)
-    return Calibration(found.lens, binned, found.model, found.distortion)
-
-
 def read_calibration(path: Path, rectified: bool = False) -> Calibration:
     """A file from camera_calibration, in its YAML or its INI form."""
-    content = read_small(path)
-    try:
-        if path.suffix.lower() in (".ini", ".txt"):
-            text = re.sub(r"[#;].*", "", content.decode("utf-8-sig"))
-
-            def numbers(name: str) -> list[float]:
-                block = re.findall(rf"(?m)^{name}\s*$((?:\s+[-+.\d][-+.\deE]*)+)", text)[0]
-                return list(map(float, block.split()))
-
-            size, d = (numbers("height")[0], numbers("width")[0]), numbers("distortion")
-            k, p = numbers("camera matrix"), numbers("projection")
-            model = "rational_polynomial" if len(d) > 5 else "plumb_bob"
-        else:
-            stored = yaml.safe_load(content)
-            refuse_misspelt(f"key of {path}:", stored.keys(), _KEYS)
-            size, model = (
-                (stored["image_height"], stored["image_width"]),
-                stored.get("distortion_model", ""),
-            )
-            k, d = stored["camera_matrix"]["data"], stored["distortion_coefficients"]["data"]
-            p = stored.get("projection_matrix", {"data": [0] * 12})["data"]
-        return _calibration(str(path), (int(size[0]), int(size[1])), k, p, model, d, rectified)
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, yaml.YAMLError) as error:
-        lack = f"it has no {error}" if isinstance(error, KeyError) else describe(error)
-        raise InputError(f"{path} is not a camera_calibration file: {lack}") from error
+    return from_info(read_info(path), rectified, str(path))
 
 
-def _calibration(
-    source: str,
-    size: tuple[int, int],
-    k: Any,
-    p: Any,
-    model: str,
-    d: Any,
-    rectified: bool,
-    corner: tuple[int, int] = (0, 0),
-) -> Calibration:
-    raw, projected = np.array(k, float).reshape(3, 3), np.array(p, float).reshape(3, 4)[:, :3]
+def from_info(info: Any, rectified: bool, source: str = "CameraInfo") -> Calibration:
+    """For the images that the camera sends: after its region of interest and its binning."""
+    roi, bin_y, bin_x = info.roi, max(info.binning_y, 1), max(info.binning_x, 1)
+    height, width = (
+        (roi.height, roi.width) if roi.width and roi.height else (info.height, info.width)
+    )
+    size = height // bin_y, width // bin_x
+    raw, projected = np.reshape(info.k, (3, 3)), np.reshape(info.p, (3, 4))[:, :3]
     usable = [m for m in (raw, projected) if np.isfinite(m).all() and min(m[0, 0], m[1, 1]) > 1]
     if not usable or min(size) < 1:
         raise InputError(f"{source} holds no focal length or size: {_REMEDY}")
-    matrix, d = usable[-1 if rectified else 0], np.array(d, float)
-    lens = Lens.from_matrix(
-        (matrix - [[0, 0, corner[1]], [0, 0, corner[0]], [0, 0, 0]]).flatten(), size
-    )
-    # An equidistant lens is no pinhole even when all its coefficients are zero.
-    if rectified or matrix is not raw or not (d.any() or model == "equidistant"):
+    matrix = usable[-1 if rectified else 0]
+    in_roi = matrix - np.array([[0, 0, roi.x_offset], [0, 0, roi.y_offset], [0, 0, 0]])
+    if _off_centre(matrix, info.height, info.width) and _off_centre(in_roi, height, width):
+        name = "K" if matrix is raw else "P"
+        raise InputError(
+            f"{source}: {name}'s principal point ({matrix[0, 2]:.1f}, {matrix[1, 2]:.1f}) is far "
+            f"from the centre of {info.width}x{info.height}, so {name} seems to be for another "
+            f"image size (it must be for the size before binning and roi): {_REMEDY}"
+        )
+    lens = Lens.from_matrix(in_roi.flatten().tolist(), (size[0] * bin_y, size[1] * bin_x))
+    if rectified or matrix is not raw:
         return Calibration(lens, size)
-    model = model or "plumb_bob"
+    return Calibration(lens, size, *_distortion(source, info))
+
+
+def _off_centre(matrix: NDArray[np.float64], height: int, width: int) -> bool:
+    x, y = (matrix[:2, 2] + 0.5) / np.maximum((width, height), 1) - 0.5
+    diagonally = x * y > 0 and min(abs(x), abs(y)) > _OFF_CENTRE_DIAGONALLY
+    return bool(diagonally or max(abs(x), abs(y)) > _OFF_CENTRE)
+
+
+def _distortion(source: str, info: Any) -> tuple[str, tuple[float, ...]]:
+    """The model, and as many coefficients as it takes."""
+    d, model = np.array(info.d, float), _stated_model(source, info)
+    # An equidistant lens is no pinhole even when all its coefficients are zero.
+    if not d.any() and model != "equidistant":
+        return "plumb_bob", ()
+    if not model and len(d) == COEFFICIENTS["equidistant"]:
+        raise InputError(
+            f"{source} names no distortion model, and its four coefficients may be a fisheye's: "
+            "for a fisheye, give a calibration in the YAML form with `distortion_model: "
+            "equidistant`; for an ordinary lens, state plumb_bob, or add a fifth coefficient, 0"
+        )
+    if model in ("", "plumb_bob"):
+        model = "rational_polynomial" if d[5:].any() else "plumb_bob"
     if model not in COEFFICIENTS:
         raise unknown(f"distortion model in {source}:", model, COEFFICIENTS)
-    count = COEFFICIENTS["rational_polynomial" if model == "plumb_bob" and d[5:].any() else model]
+    count = COEFFICIENTS[model]
     if d[count:].any() or not np.isfinite(d).all():
         raise InputError(f"{source} has coefficients that the model {model} cannot take")
-    return Calibration(lens, size, model, tuple(np.pad(d, (0, count))[:count].tolist()))
+    return model, tuple(np.pad(d, (0, count))[:count].tolist())
+
+
+def _stated_model(source: str, info: Any) -> str:
+    """By `distortion_model`, else by a file's `camera_model`. Empty if neither names one."""
+    names = info.distortion_model, getattr(info, "camera_model", "")
+    model, other = (_MODEL_NAMES.get(name.strip().lower(), name) for name in names)
+    if model and other in COEFFICIENTS and (model == "equidistant") != (other == "equidistant"):
+        raise InputError(
+            f"{source} has distortion_model {names[0]} but camera_model {names[1]}: "
+            "remove the one that is wrong"
+        )
+    # Kalibr calls a camera a pinhole whatever its distortion.
+    return str(model or ("" if other.lower() == "pinhole" else other))
