@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from look_around_ros.errors import InputError
+
 
 @dataclass(frozen=True)
 class Lens:
@@ -16,6 +18,11 @@ class Lens:
 
     @classmethod
     def from_fov(cls, horizontal_deg: float, vertical_deg: float) -> "Lens":
+        if not (0 < horizontal_deg < 180 and 0 < vertical_deg < 180):
+            raise InputError(
+                "a pinhole's field of view is between 0 and 180 degrees, "
+                f"not {horizontal_deg:g} x {vertical_deg:g}"
+            )
         return cls(*(math.tan(math.radians(fov) / 2) for fov in (horizontal_deg, vertical_deg)))
 
     @classmethod
@@ -23,6 +30,8 @@ class Lens:
         """From a row-major camera matrix for images of `size` (height, width)."""
         height, width = size
         fx, cx, fy, cy = (float(k[i]) for i in (0, 2, 4, 5))
+        if not (fx > 0 and fy > 0):
+            raise InputError("the camera matrix holds no focal length: calibrate the camera")
         centre = ((width - 1) / 2 - cx) / fx, ((height - 1) / 2 - cy) / fy
         return cls(width / (2 * fx), height / (2 * fy), *centre)
 

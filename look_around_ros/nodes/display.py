@@ -69,6 +69,7 @@ def _cloud(points: Any, header: Header) -> PointCloud2:
         "point_step": 4 * len(fields),
         "row_step": points.nbytes,
     }
+    dense = bool(np.isfinite(points).all())
     return PointCloud2(
-        header=header, fields=fields, is_dense=True, data=messages.as_bytes(points), **size
+        header=header, fields=fields, is_dense=dense, data=messages.as_bytes(points), **size
     )

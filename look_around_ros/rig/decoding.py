@@ -47,13 +47,30 @@ def _unpack(message: Any, alpha: bool) -> Any:
 
 
 def _decompress(message: Any) -> Any:
-    """image_transport's format is `<original encoding>; <codec> compressed <stored encoding>`."""
-    bayer = re.match(r"bayer_[a-z]+", message.format)
-    flags = cv2.IMREAD_GRAYSCALE if bayer else cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-    pixels = (
-        cv2.imdecode(np.frombuffer(message.data, np.uint8), flags) if len(message.data) else None
-    )
+    data = np.frombuffer(message.data, np.uint8)
+    pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if len(data) else None
     if pixels is None:
         raise InputError(f"cannot decompress a frame in format {message.format!r}")
-    stored = "rgb8" if "compressed rgb" in message.format else "bgr8"
-    return convert_color(pixels, f"{bayer[0]}8" if bayer else stored, "rgb8")
+    channels = pixels.shape[2] if pixels.ndim == 3 else 1
+    if pixels.dtype not in (np.uint8, np.uint16) or channels == 2:
+        raise InputError(f"format {message.format!r} holds no colours: publish, say, rgb8 or mono8")
+    if pixels.dtype == np.uint16:
+        pixels = cv2.convertScaleAbs(pixels, alpha=1 / 257)
+    return convert_color(pixels, f"{_layout(message.format, channels)}8", "rgb8")
+
+
+def _layout(form: str, channels: int) -> str:
+    """What a decompressed picture's channels hold: `mono`, `bayer_rggb`, `bgr`, `rgba`...
+
+    image_transport's format is `<original encoding>; <codec> compressed <stored encoding>`. It
+    names no stored encoding if it left the pixels as they were, as in any TIFF. For a JPEG it
+    turns a Bayer mosaic into a grey picture, and says mono8.
+    """
+    original, _, packing = form.lower().partition(";")
+    stored = packing.partition("compressed")[2].strip()
+    if channels == 1:
+        mosaic = re.match(r"bayer_[a-z]+", stored or original)
+        return mosaic[0] if mosaic else "mono"
+    if not stored and "tiff" in packing:
+        stored = original
+    return ("rgb" if stored.startswith("rgb") else "bgr") + ("a" if channels == 4 else "")
