@@ -1,7 +1,7 @@
 """How an object is looked at: the views that are kept of it, and their look. Needs no torch."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -43,9 +43,27 @@ def as_view(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
     return np.asarray(cv2.resize(lit, (SIZE, SIZE), interpolation=cv2.INTER_AREA), np.float32)
 
 
+def nearest_to_cells(poses: Sequence[tuple[float, float]]) -> dict[int, int]:
+    """For each view that some of `poses` count as, the index of the last that is nearest to it."""
+    cells, chosen = cell_poses(), dict[int, int]()
+
+    def offset(index: int, cell: int) -> float:
+        gaps = (
+            math.remainder(a - b, math.tau) for a, b in zip(poses[index], cells[cell], strict=True)
+        )
+        return math.hypot(*gaps)
+
+    for index, pose in enumerate(poses):
+        cell = nearest_cell(*pose)
+        if offset(index, cell) <= offset(chosen.get(cell, index), cell):
+            chosen[cell] = index
+    return chosen
+
+
 def gather(pictures: Iterable[tuple[tuple[float, float], NDArray[np.uint8]]]) -> NDArray[np.uint8]:
-    """Bytes in `SHAPE` from poses and RGBA pictures. Each counts as the nearest view."""
+    """Bytes in `SHAPE` from poses and RGBA pictures. Each view is the picture nearest to it."""
+    seen = [(pose, as_view(pixels)) for pose, pixels in pictures]
     views = np.zeros(SHAPE, np.uint8)
-    for pose, pixels in pictures:
-        views[nearest_cell(*pose)] = [*(as_view(pixels) * 255).round().flat, 255]
+    for cell, index in nearest_to_cells([pose for pose, _ in seen]).items():
+        views[cell] = [*(seen[index][1] * 255).round().flat, 255]
     return views

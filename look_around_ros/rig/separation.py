@@ -7,43 +7,18 @@ import numpy as np
 
 from look_around_ros.errors import InputError
 from look_around_ros.files import write_whole
+from look_around_ros.rig import masks
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.settings.rig import BLACK, Rig
 
 Region = tuple[float, float, float, float]
-_DIFFERENT = 14
-"""Levels by which some channel must differ from the background."""
-_WORKING_SIZE = 256
+OTHER_SIZE = "the background picture has another size than the frames: take it again"
 
 
-def separate(pixels: Pixels, background: Pixels | None, region: Region | None) -> Pixels:
-    """The region as a square RGBA picture whose alpha marks the object.
-
-    Without a `background` picture, the backdrop is taken to be black.
-    """
-    if background is None:
-        background = np.zeros_like(pixels)
-    if background.shape != pixels.shape:
-        raise InputError("the background picture has another size than the frames: take it again")
-    crop = square(pixels, region)
-    here, empty = (
-        cv2.resize(picture, (_WORKING_SIZE,) * 2, interpolation=cv2.INTER_AREA).astype(np.float32)
-        for picture in (crop, square(background, region))
-    )
-    # An object changes a camera's exposure. The corners, which it never reaches, tell by how much.
-    steps = np.linspace(-1, 1, _WORKING_SIZE) ** 2
-    corners = steps[:, None] + steps > 1
-    gain = np.median((here[corners] + 4) / (empty[corners] + 4), axis=0)
-    differs = np.abs(cv2.blur(here - np.minimum(empty * gain, 255), (2, 2))).max(-1) > _DIFFERENT
-    if differs[corners].mean() > 0.3:
-        raise InputError(
-            "the scene around the object does not match the background picture: take it again, "
-            "or make region larger than the object"
-        )
-    kernel = np.ones((3, 3), np.uint8)
-    mask = cv2.morphologyEx(differs.astype(np.uint8) * 255, cv2.MORPH_OPEN, kernel)
-    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, kernel, iterations=2)
-    return np.dstack([crop, cv2.resize(mask, (len(crop),) * 2)]).astype(np.uint8)
+def separate(crop: Pixels, empty: Pixels) -> Pixels:
+    """A square picture in RGBA, whose alpha marks what the `empty` scene at `masks.SIZE` lacks."""
+    mask = masks.object_mask(masks.shrink(crop), empty).view(np.uint8) * np.uint8(255)
+    return np.dstack([crop, cv2.resize(mask, (len(crop),) * 2)])
 
 
 def square(pixels: Pixels, region: Region | None) -> Pixels:
@@ -94,6 +69,22 @@ class Backdrop:
         self._picture = picture
 
     def cut_out(self, pixels: Pixels) -> Pixels:
+        """The rig's region in RGBA. Raises InputError unless it shows an object in that scene."""
         if lack := self.lack():
             raise InputError(lack)
-        return separate(pixels, self._picture, self._rig.region)
+        picture, region = self._picture, self._rig.region
+        if picture is not None and picture.shape != pixels.shape:
+            raise InputError(OTHER_SIZE)
+        empty = masks.BLACK_SCENE if picture is None else masks.shrink(square(picture, region))
+        try:
+            return separate(square(pixels, region), empty)
+        except masks.NoObjectError as error:
+            retake = "" if picture is None else ", or take the background picture again without it"
+            raise InputError(f"{error}: put it in view and inside region{retake}") from error
+        except masks.OtherSceneError as error:
+            cause = (
+                "the backdrop is not black: take the object away and call look_around/background"
+                if picture is None
+                else f"{error}: take it again"
+            )
+            raise InputError(f"{cause}, or make region larger than the object") from error

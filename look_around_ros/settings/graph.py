@@ -109,8 +109,10 @@ class Graph:
         if values.get("subject", subject_of(str(values.get("scene", "")))) == "object":
             default = "wrist"
         rig = load_rig(options.rig or default, Rig.own(values))
-        if sim and rig.subject == "object" and not values.get("sim_backdrop"):
-            rig = dataclasses.replace(rig, background=BLACK)
+        if sim and rig.subject == "object":
+            # The file holds the real rig's picture, so a simulation keeps its own in memory.
+            black = rig.background == BLACK or not values.get("sim_backdrop")
+            rig = dataclasses.replace(rig, background=BLACK if black else None)
         agent = {"agent": DEFAULT_AGENTS[rig.subject]}
         choice = AgentChoice(**agent | AgentChoice.own(values))
         refuse_peeking(choice.policy)

@@ -1,0 +1,122 @@
+"""Tells an object from the empty scene, in small square pictures whose corners it never reaches."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from look_around_ros.errors import InputError
+from look_around_ros.rig.frame import Pixels
+
+Mask = NDArray[np.bool_]
+SIZE = 256
+_STEPS = np.linspace(-1, 1, SIZE) ** 2
+CORNERS: Mask = _STEPS[:, None] + _STEPS > 1
+BLACK_SCENE = np.zeros((SIZE, SIZE, 3), np.uint8)
+DIFFERENT, _MOST_TOLERANCE = 14, 40
+"""Levels by which some channel must differ from the background: in a clean and a noisy picture."""
+LEAST_AREA = 100
+"""Pixels. An agent sees this as less than two of its own."""
+_DARK, _CLIPPED = 10, 245
+_SAMPLES = np.flatnonzero(CORNERS)[::7]
+_KERNEL = np.ones((3, 3), np.uint8)
+
+
+class NoObjectError(InputError):
+    """The picture shows the empty scene."""
+
+
+class OtherSceneError(InputError):
+    """The picture's corners do not show the empty scene."""
+
+
+def shrink(square: Pixels) -> Pixels:
+    return np.asarray(cv2.resize(square, (SIZE, SIZE), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def object_mask(here: Pixels, empty: Pixels) -> Mask:
+    """Where the object is. Raises NoObjectError or OtherSceneError."""
+    gain = exposure_gain(here, empty)
+    expected = scaled(empty, gain)
+    limit = tolerance(here, expected)
+    # What was clipped in the empty scene may have been any brighter than it seemed.
+    clipped = cv2.compare(cv2.dilate(empty, _KERNEL), np.full_like(empty, _CLIPPED), cv2.CMP_GE)
+    brightest = cv2.max(expected, clipped)
+    differs = _outside(here, expected, brightest, 2) > limit
+
+    # Noise, a shaking camera and another exposure make differences too, but leave these none.
+    toned = _toned_like(here, empty)
+    low = cv2.min(cv2.erode(toned, _KERNEL), cv2.max(expected, cv2.bitwise_not(clipped)))
+    high = cv2.max(cv2.dilate(toned, _KERNEL), clipped)
+    unexplained = large_parts(differs & (_outside(here, low, high, 3) > 0.6 * limit))
+    if not unexplained.any():
+        raise NoObjectError("no object found")
+    if differs[CORNERS].mean() > 0.3:
+        raise OtherSceneError("the scene around the object does not match the background picture")
+    mask = (opened(differs) | unexplained).view(np.uint8)
+    closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _KERNEL, iterations=2)
+    # Smoothing adds a rim of backdrop, which would pass for a dark object's brightest face.
+    contrast = _outside(here, expected, brightest, 1)
+    mostly_object = 2 * contrast > cv2.dilate(contrast, _KERNEL, iterations=2)
+    inner = cv2.erode(closed, _KERNEL, iterations=2) > 0
+    return np.asarray(inner | ((closed > 0) & mostly_object))
+
+
+def exposure_gain(here: Pixels, empty: Pixels) -> list[float]:
+    """By how much each channel of `here` is brighter, as told by the corners."""
+    gains = []
+    for new, old in zip(_samples(here).T, _samples(empty).T, strict=True):
+        telling = (old > _DARK) & (np.maximum(new, old) < _CLIPPED)
+        ratios = (new + 4) / (old + 4)
+        gains.append(float(np.median(ratios[telling] if telling.mean() > 0.03 else ratios)))
+    return gains
+
+
+def scaled(picture: Pixels, gain: list[float]) -> Pixels:
+    return np.asarray(cv2.transform(picture, np.diag(gain)), np.uint8)
+
+
+def tolerance(here: Pixels, expected: Pixels) -> float:
+    """The least difference that is not noise, by the grain of the difference in the corners."""
+    difference = cv2.blur(cv2.subtract(here, expected, dtype=cv2.CV_16S), (2, 2))
+    grain = _samples(difference) - _samples(cv2.blur(difference, (5, 5)))
+    return float(np.clip(6 * np.median(np.abs(grain)), DIFFERENT, _MOST_TOLERANCE))
+
+
+def distance(a: Pixels, b: Pixels) -> NDArray[np.int16]:
+    """The largest difference of any channel, slightly smoothed."""
+    return _outside(a, b, b, 2)
+
+
+def opened(mask: Mask) -> Mask:
+    """Without specks and hairlines."""
+    return np.asarray(cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _KERNEL) > 0)
+
+
+def large_parts(mask: Mask) -> Mask:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    large = stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA
+    return np.asarray(mask & large.take(np.asarray(labels, np.int32)))
+
+
+def _outside(here: Pixels, low: Any, high: Any, smoothing: int) -> NDArray[np.int16]:
+    """By how much any channel is below `low` or above `high`."""
+    beyond = cv2.subtract(here, cv2.min(cv2.max(here, low), high), dtype=cv2.CV_16S)
+    red, green, blue = cv2.split(np.abs(cv2.blur(beyond, (smoothing, smoothing))))
+    return np.asarray(cv2.max(cv2.max(red, green), blue), np.int16)
+
+
+def _toned_like(here: Pixels, empty: Pixels) -> Pixels:
+    """`empty` with each level replaced by the mean of what `here` shows in its place."""
+    levels, curves = np.arange(256), []
+    for channel in range(3):
+        old, new = (picture[::2, ::2, channel].ravel() for picture in (empty, here))
+        counts, sums = np.bincount(old, minlength=256), np.bincount(old, new, 256)
+        known = counts > 0
+        curves.append(np.interp(levels, levels[known], sums[known] / counts[known]))
+    return np.asarray(cv2.LUT(empty, np.dstack(curves).round().astype(np.uint8)), np.uint8)
+
+
+def _samples(picture: Any) -> NDArray[np.float32]:
+    return np.asarray(picture.reshape(-1, 3).take(_SAMPLES, 0), np.float32)
