@@ -44,9 +44,13 @@ def test_a_robots_requirements_are_the_same_on_the_machine_that_downloads_them()
     assert ";" not in text and "embreex" not in asked(text.split())
 
 
-@pytest.mark.parametrize(("library", "version"), [("packaging", "21.3"), ("openexr", "3.3.5")])
-def test_a_version_that_is_known_to_fail_gets_upgraded(declared, library, version):
-    assert version not in asked(declared["install_requires"])[library]
+@pytest.mark.parametrize(
+    ("library", "version"),
+    [("packaging", "21.3"), ("scipy", "1.8.0"), ("pytest", "6.2.5"), ("openexr", "3.3.5")],
+)
+def test_versions_that_fail_on_humble_get_upgraded(declared, library, version):
+    lines = declared["install_requires"] + declared["extras_require"]["test"]
+    assert version not in asked(lines, python_version="3.10")[library]
 
 
 def test_every_library_that_is_imported_is_declared(declared):
