@@ -2,12 +2,12 @@
 
 import dataclasses
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from look_around_ros.errors import InputError
 from look_around_ros.rig.calibration import LensSource, read_calibration
-from look_around_ros.rig.calibration_file import Roi, StoredInfo
 from look_around_ros.settings.rig import Rig
 
 from helpers import SHARED, needs_shared
@@ -16,7 +16,11 @@ SIZE = (480, 640)
 K = [500, 0, 319.5, 0, 500, 239.5, 0, 0, 1]
 P = [420, 0, 325, 0, 0, 430, 236, 0, 0, 0, 1, 0]
 BARREL, FISHEYE = (-0.3, 0.1, 0.0, 0.0, 0.01), (0.09, -0.02, 0.002, -0.001)
-INFO = StoredInfo(*SIZE, K, BARREL, P, "plumb_bob")
+INFO = {"height": 480, "width": 640, "k": K, "d": BARREL, "p": P, "distortion_model": "plumb_bob"}
+
+
+def window(x=0, y=0, height=0, width=0):
+    return SimpleNamespace(x_offset=x, y_offset=y, height=height, width=width)
 
 
 def yaml_file(more="distortion_model: plumb_bob", d=BARREL):
@@ -39,7 +43,9 @@ def ini_file(d=BARREL):
 
 def heard(size=SIZE, topic="image_raw", **fields):
     source = LensSource(Rig(image_topic=topic))
-    source.hear(dataclasses.replace(INFO, **fields))
+    source.hear(
+        SimpleNamespace(**INFO | {"binning_x": 0, "binning_y": 0, "roi": window()} | fields)
+    )
     return source.calibration(size)
 
 
@@ -70,7 +76,7 @@ def test_binning_and_roi_apply_in_a_file_as_in_camera_info():
     found = read_calibration(yaml_file(f"binning_x: 2\nbinning_y: 4\n{roi}"))
     assert found.size == (50, 80) and found.distortion == BARREL
     assert focal_and_centre(found) == [250, 125, -40.5, 54.5]
-    assert found == heard((50, 80), binning_x=2, binning_y=4, roi=Roi(400, 20, 200, 161))
+    assert found == heard((50, 80), binning_x=2, binning_y=4, roi=window(400, 20, 200, 161))
     with pytest.raises(InputError, match="after binning and roi, is for 80x50 images, not 640x480"):
         LensSource(Rig(calibration="camera.yaml")).calibration(SIZE)
 
@@ -80,7 +86,7 @@ def test_binning_and_roi_apply_in_a_file_as_in_camera_info():
     [
         (SIZE, {"height": 1920, "width": 2560, "binning_x": 4, "binning_y": 4}),
         (SIZE, {"height": 960, "width": 1280, "binning_x": 2, "binning_y": 2}),
-        (SIZE, {"height": 1440, "width": 1920, "roi": Roi(640, 480, *SIZE)}),
+        (SIZE, {"height": 1440, "width": 1920, "roi": window(640, 480, *SIZE)}),
         ((720, 960), {"height": 720, "width": 960}),
         ((240, 320), {"height": 240, "width": 320}),
     ],
