@@ -70,6 +70,12 @@ def test_a_photograph_is_named(sphere, fov, tilt, rows, border, holed):
     assert "plain photograph" in message(with_hole(view) if holed else view, rows)
 
 
+@pytest.mark.parametrize("border", [8, (60, 0)])
+def test_a_photograph_in_a_frame_or_between_side_bars_is_refused(border):
+    view = Image.fromarray(py360convert.e2p(pixels(scene()), (90, 53), 70, 0, (256, 512)))
+    assert "looks like a plain photograph" in message(ImageOps.expand(view, border, "white"))
+
+
 def test_bars_are_no_poles_even_if_the_sides_meet():
     view = py360convert.e2p(CLEAN, 70, 0, 0, (200, 256))
     mirrored = ImageOps.expand(Image.fromarray(np.hstack([view, view[:, ::-1]])), (0, 28))

@@ -1,5 +1,7 @@
 """Recognises what a 360-degree camera stores before stitching: two circles on a plain ground."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +28,7 @@ def shows_two_circles(grey: NDArray[np.float32]) -> bool:
     return False
 
 
-def _radius(shown: NDArray[np.uint8]) -> float:
+def _radius(shown: NDArray[Any]) -> float:
     """Of the circle that holds all that is shown, if that reaches its rim far around; else 0."""
     outlines = cv2.findContours(shown.copy(), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     large = [outline for outline in outlines if cv2.contourArea(outline) > 0.015 * shown.size]

@@ -34,7 +34,7 @@ def check_sphere(path: Path, layers: NDArray[np.uint8]) -> None:
         raise InputError(f"{path} {_DUAL_FISHEYE}. {_REMEDY}")
     beside, below = _likeness_of_halves(grey)
     if whole := layers[..., 3].min() == 255:
-        fine, grey = _between_bars(fine), _between_bars(grey)
+        fine, grey = (_between_bars(_between_bars(p).T).T for p in (fine, grey))
     sides, neighbours = _likeness_of_columns(fine)
     meet, poles = sides > 0.17, _roughness_of_poles(grey)
     # A courtyard can look much the same ahead and behind, but then its sides meet.

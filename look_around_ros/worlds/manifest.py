@@ -53,7 +53,8 @@ def manifest_rows(folder: Path, names: Mapping[Path, Path], is_split: bool) -> d
     if within.parts:
         beside = {f.name.casefold() for f in table.parent.iterdir()}
         rows = [row for row in rows if _may_be_in(folder.name.casefold(), beside, row["path"])]
-    paired, strays = _paired(table, rows, {within / name: scene for name, scene in names.items()})
+        names = {within / name: scene for name, scene in names.items()}
+    paired, strays = _paired(table, rows, names)
     if strays:
         some = ", ".join(repr(row["path"]) for row in strays[:3])
         more = f" and {len(strays) - 3} more" if len(strays) > 3 else ""
