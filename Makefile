@@ -40,8 +40,9 @@ $(READY): setup.py $(wildcard requirements*.txt)
 ifeq ($(ROS),)
 	$(VENV)/bin/pip install --quiet --editable '.[ros,test]'
 else
-	@# ROS's compiled messages need the NumPy generation that they were built with.
-	$(VENV)/bin/pip install --quiet --editable '.[test]' \
+	@# ROS's compiled messages need the NumPy generation that they were built with,
+	@# and colcon, which the launch tests run, needs an older setuptools.
+	$(VENV)/bin/pip install --quiet --editable '.[test]' 'setuptools<80' \
 	  "numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__.split(".")[0])').*"
 endif
 	touch $@
