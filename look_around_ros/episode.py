@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from look_around_ros.agents.base import Agent, Outlook, Prediction
+from look_around_ros.agents.base import Agent, Gaps, Outlook, Prediction
 from look_around_ros.agents.checks import check_expected_error, check_prediction, legal_scores
 from look_around_ros.agents.policies import Policy
 from look_around_ros.dice import Dice
@@ -28,7 +28,7 @@ class Episodes:
         recorded: Tensor | None = None,
     ) -> None:
         """In a world with holes, only the candidates that were `recorded` [B, C] can be seen."""
-        self._recorded = recorded
+        self._recorded, self._gaps = recorded, Gaps()
         self.agent, self.policy, self.space, self.budget = agent, policy, space, budget
         self.dice = dice
         self.state: Any = None
@@ -67,7 +67,16 @@ class Episodes:
             seconds_left = self.budget.seconds - self.seconds + 1e-4
             ways = ways * (self.space.seconds(pose) <= seconds_left[:, None])
         left = self.budget.most_glimpses - self.glimpses
-        outlook = Outlook(self.space, self.visited, ways, left, seconds_left, self.dice)
+        outlook = Outlook(
+            self.space,
+            self.visited,
+            ways,
+            left,
+            seconds_left,
+            self.dice,
+            self._recorded,
+            self._gaps,
+        )
         return legal_scores(self.agent, self.policy(self.state, outlook), ways)
 
     def predict(self) -> Prediction:

@@ -14,19 +14,23 @@ from look_around_ros.agents.base import Agent, Prediction
 from look_around_ros.agents.policies import make_policy
 from look_around_ros.dice import Dice
 from look_around_ros.episode import Episodes
+from look_around_ros.errors import InputError
+from look_around_ros.geometry.covering import covering
 from look_around_ros.geometry.exposure import Exposure
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.patches import PATCH_LENS, PatchSpace
 from look_around_ros.geometry.projection import Glimpse
-from look_around_ros.geometry.spaces import Space
+from look_around_ros.geometry.reach import Reach
+from look_around_ros.geometry.spaces import Space, ViewgridSpace
 from look_around_ros.rig.choice import best_reachable
 from look_around_ros.rig.frame import Frame
-from look_around_ros.settings.budget import Budget
+from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.camera import DEFAULT_FOV
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Head, Pose
 
 _OFF_TARGET = math.radians(10)
+_POLES = torch.tensor([-math.pi / 2, math.pi / 2])
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,13 @@ class Decision:
     candidates: NDArray[np.float32]
     """[N, 3] pan, tilt and score of every pose that can be looked at next."""
     expected_error: float | None
-    """Mean squared error x1000, if the agent knows it."""
+    """Mean squared error x1000 over what the head can reach, if the agent knows it."""
     seconds: float
     """Since the first glimpse."""
     best: Pose | None = None
-    """Where to look next, if anywhere."""
+    """Where to look next, or None once the episode is over."""
+    ended: str | None = None
+    """Why it is over."""
 
 
 class Explorer:
@@ -61,6 +67,8 @@ class Explorer:
         self._aim: Pose | None = None
         self._episode: Episodes | None = None
         self._frame: Frame | None = None
+        self._prediction: Prediction | None = None
+        self._reach: Reach | None = None
 
     def glimpse(self, height: int | None = None) -> Glimpse:
         """The latest, at the exposure of those before it, and as fine as a panorama of `height`."""
@@ -72,45 +80,76 @@ class Explorer:
     @torch.no_grad()
     def see(self, frame: Frame, seconds: float | None = None) -> Decision:
         """Take in a frame. Without measured `seconds`, the head's model tells the time."""
-        self._frame, agent = frame, self.agent
+        self._frame, self._prediction, agent = frame, None, self.agent
         in_scene = agent.subject == "scene" and frame.lens != PATCH_LENS
         detail = agent.detail if in_scene else None
         glimpse = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, agent.device, detail)
         glimpse = self._exposure.match(glimpse) if in_scene else glimpse
         episode = self._episode = self._episode or self._begin(frame.lens, frame.pose.pan)
-        on_target = self._aim and self.head.distance(self._aim, frame.pose) < _OFF_TARGET
-        episode.observe(
-            glimpse, seconds, glimpse.pose.new_tensor([self._aim]) if on_target else None
-        )
+        aim = glimpse.pose.new_tensor([self._aim]) if self._on_target(frame.pose) else None
+        episode.observe(glimpse, seconds, aim)
 
-        candidates = torch.zeros(0, 3)
-        if episode.glimpses < self.budget.most_glimpses:
+        expected, candidates = self._expected_error(episode, glimpse), torch.zeros(0, 3)
+        if not self.budget.verdict(episode.glimpses, expected, can_move=True):
             candidates = torch.cat([episode.space.poses, episode.scores().T], 1).cpu()
-        expected = episode.expected_error()
         possible = candidates[candidates[:, 2] > -torch.inf].numpy()
         self._aim = best_reachable(possible, self.head)
-        return Decision(
-            possible,
-            None if expected is None else expected.item(),
-            episode.seconds.item(),
-            self._aim,
-        )
+        ended = self.budget.verdict(episode.glimpses, expected, self._aim is not None)
+        return Decision(possible, expected, episode.seconds.item(), self._aim, ended)
 
     @torch.no_grad()
     def predict(self) -> Prediction:
         assert self._episode is not None, "nothing has been seen yet"
-        return self._episode.predict()
+        self._prediction = self._prediction or self._episode.predict()
+        return self._prediction
+
+    def _on_target(self, pose: Pose) -> bool:
+        """Whether the head went where it was sent. On a viewgrid, short of another cell will do."""
+        if self._aim is None or self._episode is None:
+            return False
+        space = self._episode.space
+        most = 0.95 * min(space.grid.spacing) if isinstance(space, ViewgridSpace) else _OFF_TARGET
+        return bool(Head().distance(self._aim, pose) < most)
+
+    def _expected_error(self, episode: Episodes, glimpse: Glimpse) -> float | None:
+        whole = episode.expected_error()
+        if whole is None:
+            if self.budget.target_error is not None:
+                name = type(self.agent).__name__
+                raise InputError(f"agent {name} cannot estimate its error, as target_error needs")
+            return None
+        if self._reach is None:
+            return whole.item()
+        self._reach.see(glimpse.pose)
+        return whole.item() * self._reach.error_ratio(self.predict().error)
 
     def _begin(self, lens: Lens, pan: float) -> Episodes:
-        device = self.agent.device
+        agent, device = self.agent, self.agent.device
+        subject = "photo" if lens == PATCH_LENS else agent.subject
+        self.budget = self.budget.for_subject(subject)
         space = (
             PatchSpace(device=device)
-            if lens == PATCH_LENS
-            else self.agent.space(lens, self.head, pan, device)
+            if subject == "photo"
+            else agent.space(lens, self.head, pan, device)
         )
-        policy = make_policy(self.policy, self.agent, space)
+        policy = make_policy(self.policy, agent, space)
         recorded = self._recorded(space) if self._recorded else None
-        return Episodes(self.agent, policy, space, self.budget, self._dice, recorded)
+        allowed = space.head.holds(*space.poses.T) & (True if recorded is None else recorded[0])
+        if self.policy == "cover" and space.narrow and self.budget == Budget(MOST_GLIMPSES):
+            _refuse_endless_sweep(space, allowed)
+        everywhere = space.all_round and self.head.tilt.holds(_POLES).all() and allowed.all()
+        if subject == "scene" and not everywhere:
+            self._reach = Reach(space, allowed)
+        return Episodes(agent, policy, space, self.budget, self._dice, recorded)
+
+
+def _refuse_endless_sweep(space: Space, allowed: Tensor) -> None:
+    needed = int((covering(space) & allowed).sum()) + 1
+    if needed > MOST_GLIMPSES:
+        raise InputError(
+            f"a whole sweep through a lens of {space.lens} takes {needed} glimpses, and an episode "
+            f"holds {MOST_GLIMPSES}: sweep a part at a time, with pan_limits and tilt_limits"
+        )
 
 
 def rehearse(agent: Agent[Any], graph: Graph) -> None:

@@ -88,7 +88,14 @@ def _photographs(folder: Path, camera: IdealCamera) -> Source:
         object_views.nearest_cell(*pose): Frame(pixels, pose, object_views.LENS)
         for pose, pixels in photographs(folder)
     }
-    first = next(iter(by_cell.values())).pose.degrees()
+    within = [f.pose for f in by_cell.values() if camera.head.holds(*f.pose)]
+    if camera.fixed_tilt is not None:  # A photograph serves for the nearest kept elevation.
+        row = object_views.nearest_cell(*camera.start_pose) // KEPT.columns
+        poses = (f.pose for cell, f in by_cell.items() if cell // KEPT.columns == row)
+        within = [camera.head.clamp(pose) for pose in poses if camera.head.pan.holds(pose.pan)]
+    if not within:
+        raise InputError(f"{folder} has no photograph within the head's limits")
+    first = within[0].degrees()
     if len({cell // KEPT.columns for cell in by_cell}) == 1:
         camera = dataclasses.replace(camera, fixed_tilt=first[1])
     camera = dataclasses.replace(camera, start=camera.start or first)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from look_around_ros.geometry import sphere
+from look_around_ros.geometry.covering import covering
 from look_around_ros.geometry.exposure import Exposure
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.mosaic import Mosaic
@@ -166,3 +167,22 @@ def test_fault_9_gains_are_matched_where_glimpses_overlap(gain):
     assert np.median((matched.image / second.image).nan_to_num(1)) == pytest.approx(
         1, abs=0.02 * (gain != 1)
     )
+
+
+@pytest.mark.parametrize(
+    "lens", [Lens.from_fov(28, 21), Lens.from_fov(60, 12), Lens(0.2, 0.15, -0.05, 0.045)]
+)
+def test_the_covering_views_of_a_narrow_lens_hold_the_whole_sphere(lens):
+    space = Space(lens)
+    views = space.poses[covering(space)]
+    assert (locate(views, lens, *sphere.pixel_angles(70))[1].amax(0) > 0).all()
+    assert len(views) * sphere.sphere_mean(footprints(views[0] * 0, lens, 128)) < 6
+
+
+@given(st.floats(1, 170), st.floats(1, 170), st.floats(-3, 0), st.floats(0.01, 1.5))
+def test_the_lattice_reaches_both_limits_in_steps_within_the_lens(wide, high, low, span):
+    head = Head(Range(low, low + span), Range(low / 2, low / 2 + span))
+    axes = Space(Lens.from_fov(wide, high), head).axes
+    for angles, travel, fov in zip(axes, (head.pan, head.tilt), (wide, high), strict=True):
+        assert angles[[0, -1]].tolist() == pytest.approx([travel.low, travel.high], abs=1e-6)
+        assert angles.diff().max() < math.radians(min(0.81 * fov, 9.4))

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from look_around_ros.dice import Dice
+from look_around_ros.geometry.covering import covering
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.projection import Glimpse, ViewCutter
 from look_around_ros.geometry.spaces import Space
@@ -17,6 +18,14 @@ from look_around_ros.settings.fields import Settings
 from look_around_ros.settings.motion import Head
 
 State = TypeVar("State")
+
+
+@dataclass
+class Gaps:
+    """How far each candidate is from the nearest of an episode's first `glimpses`."""
+
+    glimpses: int = 0
+    apart: Tensor | None = None
 
 
 @dataclass(frozen=True)
@@ -32,10 +41,36 @@ class Outlook:
     seconds_left: Tensor | None
     """[B], or None without a time budget."""
     dice: Dice
+    recorded: Tensor | None = None
+    """[B, C] the candidates that can be seen, in a world with holes."""
+    known_gaps: Gaps = field(default_factory=Gaps)
+    """Kept through an episode, so that a step costs the same however many went before."""
+
+    def gaps(self) -> Tensor:
+        """[B, C] radians from each candidate to the nearest glimpse."""
+        known = self.known_gaps
+        for pose in self.visited[:, known.glimpses :].unbind(1):
+            apart = self.space.separation(pose)
+            known.apart = apart if known.apart is None else known.apart.minimum(apart)
+            known.glimpses += 1
+        assert known.apart is not None
+        return known.apart
 
     def revisits(self) -> Tensor:
-        """[B, C] whether a glimpse was already taken within two degrees of each candidate."""
-        return self.space.separation(self.visited).amin(1) < 0.035
+        """[B, C] whether a glimpse was already taken at each candidate, or nearly."""
+        return self.gaps() < self.space.same_pose
+
+    def allowed(self) -> Tensor:
+        """[B, C] the candidates that can be looked at, in however many moves."""
+        within = self.space.head.holds(*self.space.poses.T).expand_as(self.ways)
+        return within if self.recorded is None else within & self.recorded
+
+    def worth_a_look(self) -> Tensor:
+        """[B, C] the candidates not yet visited; for a narrow lens, of those that tile the reach.
+
+        Its views are too small for an agent's maps to tell which overlap.
+        """
+        return ~self.revisits() & covering(self.space) if self.space.narrow else ~self.revisits()
 
 
 @dataclass(frozen=True)
@@ -100,6 +135,8 @@ class Agent(nn.Module, ABC, Generic[State]):
     """The height of the panorama whose detail it uses. Finer frames of a scene are reduced."""
     takes_patches = False
     """Whether it also takes the patches of a photo as glimpses."""
+    own_policy = "learned"
+    """The name of the policy that `score` is."""
 
     def __init__(self, config: Any) -> None:
         super().__init__()

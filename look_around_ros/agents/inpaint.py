@@ -17,6 +17,8 @@ _RADIUS = 3
 class InpaintAgent(Agent[tuple[Glimpse, ...]]):
     """Sweeps, and fills by Telea's method, wrapped at the seam. It has no weights."""
 
+    own_policy = "sweep"
+
     def observe(self, state: tuple[Glimpse, ...] | None, glimpse: Glimpse) -> tuple[Glimpse, ...]:
         return (*(state or ()), glimpse)
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from look_around_ros.agents.base import Agent, Outlook
+from look_around_ros.agents.large_actions import large_action
 from look_around_ros.agents.spread import spread
 from look_around_ros.agents.sweeps import cover, even, sweep
 from look_around_ros.errors import InputError, unknown
@@ -66,7 +67,7 @@ def follow(routes: Tensor, outlook: Outlook) -> Tensor:
         pan = routes[:, step, 0] - routes[:, 0, 0] + outlook.visited[:, 0, 0]
         scores = -outlook.space.separation(torch.stack([pan, routes[:, step, 1]], -1))
     else:
-        scores = outlook.space.separation(outlook.visited).amin(1) * outlook.space.poses[:, 1].cos()
+        scores = outlook.gaps() * outlook.space.poses[:, 1].cos()
     return scores.masked_fill(outlook.revisits(), -torch.inf)
 
 
@@ -83,11 +84,10 @@ def make_policy(name: str, agent: Agent[Any], space: Space) -> Policy:
         raise InputError(f"policy {name} moves a camera, so it cannot choose patches")
     if isinstance(space, PatchSpace) and name in ("fixed", "even"):
         return spread
-    plan = agent.plans.get(f"{space.name}/{name}")
     if name == "large-action":
-        return LargeAction(*plan or (90.0, 0.0))
+        return LargeAction(*large_action(agent, space))
     if name == "fixed":
-        if plan is None:
+        if (plan := agent.plans.get(f"{space.name}/fixed")) is None:
             raise InputError(f"these weights hold no fixed pattern for the {space.name}")
         return Fixed(torch.tensor(plan).deg2rad())
     plain: dict[str, Policy] = {

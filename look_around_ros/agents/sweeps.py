@@ -1,6 +1,5 @@
 """Policies that go round in order, whatever they see."""
 
-import functools
 import math
 from typing import Any
 
@@ -8,25 +7,27 @@ import torch
 from torch import Tensor
 
 from look_around_ros.agents.base import Outlook
-from look_around_ros.geometry import sphere
-from look_around_ros.geometry.lens import Lens
-from look_around_ros.geometry.projection import locate
+from look_around_ros.geometry.covering import covering
 from look_around_ros.geometry.spaces import LATTICE, Space, ViewgridSpace
-
-_OVERLAPPING, _WANTED = 0.92, 0.8
-"""Shares of a view: what `cover` counts as seen, and what it counts as within reach."""
 
 
 def sweep(state: Any, outlook: Outlook) -> Tensor:
     """Steps of one view along the horizon, then along the rows above and below it in turn."""
-    space = outlook.space
+    space, revisits = outlook.space, outlook.revisits()
+    if space.narrow:
+        return (-_row_order(outlook)).masked_fill(~outlook.worth_a_look(), -torch.inf)
     stops = _sweep_stops(space)[None].repeat(len(outlook.visited), 1, 1)
     if space.head.pan.continuous:
         stops[..., 0] += outlook.visited[:, :1, 0]
     to_stops = space.separation(stops)
-    done = to_stops.masked_fill(~outlook.revisits()[:, None], torch.inf).amin(-1) < LATTICE * 0.75
+    # A stop beyond a limit or in a hole is done once the head was as near to it as it can get.
+    nearest = to_stops.masked_fill(~outlook.allowed()[:, None], torch.inf).amin(-1)
+    been = to_stops.masked_fill(~revisits[:, None], torch.inf).amin(-1)
+    done = (been < LATTICE * 0.75) | (been <= nearest)
     wanted = to_stops[torch.arange(len(stops)), done.int().argmin(1)]
-    return (-wanted).masked_fill(done.all(1, keepdim=True) | outlook.revisits(), -torch.inf)
+    if not isinstance(space, ViewgridSpace):
+        return (-wanted).masked_fill(done.all(1, keepdim=True) | revisits, -torch.inf)
+    return (-wanted).masked_fill(~_towards_unvisited(outlook), -torch.inf)
 
 
 def even(state: Any, outlook: Outlook) -> Tensor:
@@ -41,30 +42,36 @@ def cover(state: Any, outlook: Outlook) -> Tensor:
     """Visits all that the head reaches, in overlapping views, the nearest first."""
     space, unvisited = outlook.space, ~outlook.revisits()
     seconds = space.seconds(outlook.visited[:, -1])
-    if isinstance(space, ViewgridSpace):  # The way to the last cells may lead over seen ones.
-        onward = space.seconds(space.poses).masked_fill(~unvisited[:, None], torch.inf).amin(-1)
-        return -seconds - 100 * onward
-    return (-seconds).masked_fill(~(unvisited & _covering(space)), -torch.inf)
+    if not isinstance(space, ViewgridSpace):
+        return (-seconds).masked_fill(~(unvisited & covering(space)), -torch.inf)
+    wanted = unvisited & outlook.allowed()
+    onward = space.seconds(space.poses).masked_fill(~wanted[:, None], torch.inf).amin(-1)
+    return (-seconds - 100 * onward).masked_fill(~_towards_unvisited(outlook), -torch.inf)
 
 
-@functools.lru_cache(maxsize=1)
-def _covering(space: Space) -> Tensor:
-    """[C] candidates, picked greedily, whose views together hold all that is within reach."""
-    angles, lens = sphere.pixel_angles(64, space.device), space.lens
+def _towards_unvisited(outlook: Outlook) -> Tensor:
+    """[B, C] the moves on a viewgrid that begin a shortest way to a cell not yet visited.
 
-    def inside(share: float) -> Tensor:
-        inner = Lens(
-            share * lens.half_width, share * lens.half_height, lens.centre_x, lens.centre_y
-        )
-        return torch.cat([locate(some, inner, *angles)[1] > 0 for some in space.poses.split(128)])
+    That way may lead over seen cells. There is none once all that can be reached was visited.
+    """
+    space, allowed = outlook.space, outlook.allowed()
+    assert isinstance(space, ViewgridSpace)
+    linked, next_to = space.ways(space.poses), space.ways(outlook.visited[:, -1]) > 0
+    near = allowed & ~outlook.revisits()
+    for _ in range(space.grid.rows + space.grid.columns):
+        found = (near & next_to).any(1, keepdim=True)
+        near = torch.where(found, near, near | (allowed & (near.to(linked) @ linked.T > 0)))
+    return near & next_to
 
-    views = inside(_OVERLAPPING).flatten(1).float()
-    unseen = (inside(_WANTED).any(0) * angles[1].cos()).flatten()
-    picked = torch.zeros_like(views[:, 0], dtype=torch.bool)
-    while unseen.any():
-        best = (views @ unseen).argmax()
-        picked[best], unseen = True, unseen * (1 - views[best])
-    return picked
+
+def _row_order(outlook: Outlook) -> Tensor:
+    """[B, C] rises row by row away from the horizon, and along each row."""
+    space = outlook.space
+    pan, tilt = space.poses.T
+    row = (tilt.abs() - 1e-4 * tilt.sign()).unique(return_inverse=True)[1]
+    first = outlook.visited[:, :1, 0] if space.head.pan.continuous else pan.min()
+    along = (pan - first + space.same_pose) % math.tau
+    return (8 * row + along).expand_as(outlook.ways)
 
 
 def _sweep_stops(space: Space) -> Tensor:
@@ -81,8 +88,11 @@ def _sweep_stops(space: Space) -> Tensor:
     ]
     pans = [column * wide for column in range(math.ceil(math.tau / wide - 1e-4))]
     if not space.head.pan.continuous:
-        low, end = space.poses[:, 0].min().item(), space.poses[:, 0].max().item()
-        pans = [low + pan for pan in pans if low + pan < end] + [end]
+        # From limit to limit, each time to the furthest candidate that leaves no gap.
+        within = sorted({pan for pan in space.poses[:, 0].tolist() if space.head.pan.holds(pan)})
+        pans = within[:1] or [0.0]
+        while onward := [pan for pan in within if pan > pans[-1]]:
+            pans.append(max(p for p in onward if p == onward[0] or p < pans[-1] + wide + 1e-4))
     stops = [
         (pan, tilt)
         for row, tilt in enumerate(dict.fromkeys(map(space.head.tilt.clamp, tilts)))

@@ -60,6 +60,7 @@ class PatchSpace(Space):
     """Any patch is one move from any other, and takes no time."""
 
     name: ClassVar[str] = "patches"
+    follows_lens: ClassVar[bool] = False
     lens: Lens = PATCH_LENS
     head: Head = Head(speed=math.inf, pause=0.0)
 

@@ -14,7 +14,12 @@ from look_around_ros.geometry.viewgrid import Viewgrid
 from look_around_ros.settings.motion import Head, Range, wrap
 
 LATTICE = math.radians(7.5)
+"""The step between candidates, unless the lens is narrow."""
+NARROW_DEG = 30.0
+STRIDE = 0.8
+"""The most that neighbouring views of a narrow lens lie apart, as a share of its field."""
 CPU = torch.device("cpu")
+_SAME_POSE = 0.035
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Space:
     """The sphere: a fine lattice within the head's limits, every pose one move from any other."""
 
     name: ClassVar[str] = "sphere"
+    follows_lens: ClassVar[bool] = True
     lens: Lens
     head: Head = Head()
     origin: float = 0.0
@@ -29,11 +35,47 @@ class Space:
     device: torch.device = CPU
 
     @cached_property
+    def narrow(self) -> bool:
+        """Whether the lattice is made for the lens, so that its views overlap however small."""
+        return self.follows_lens and min(self.lens.fov_deg) < NARROW_DEG - 1e-6
+
+    @property
+    def all_round(self) -> bool:
+        """Whether the pan travels a whole turn."""
+        return self.head.pan.high - self.head.pan.low >= math.tau
+
+    @cached_property
+    def axes(self) -> tuple[Tensor, Tensor]:
+        """The lattice's pans and tilts, rising, on the CPU."""
+        tilt = Range(*(self.head.tilt.clamp(end) for end in (-math.pi / 2, math.pi / 2)))
+        if not self.narrow:
+            return _lattice(self.head.pan, self.origin), _lattice(tilt, 0.0)
+        wide, high = (STRIDE * math.radians(fov) for fov in self.lens.fov_deg)
+        return _strides(self.head.pan, self.origin, wide), _strides(tilt, 0.0, high)
+
+    @cached_property
     def poses(self) -> Tensor:
         """[C, 2] the candidates."""
-        tilt = Range(*(self.head.tilt.clamp(end) for end in (-math.pi / 2, math.pi / 2)))
-        pans, tilts = _lattice(self.head.pan, self.origin), _lattice(tilt, 0.0)
-        return torch.cartesian_prod(pans, tilts).to(self.device)
+        return torch.cartesian_prod(*self.axes).to(self.device)
+
+    @cached_property
+    def same_pose(self) -> float:
+        """Radians within which two poses count as one."""
+        return math.radians(min(self.lens.fov_deg)) / 20 if self.narrow else _SAME_POSE
+
+    @cached_property
+    def coarse(self) -> "Space":
+        """The same on the usual lattice, for work that is too costly for a narrow lens's many."""
+        return _Coarse(self.lens, self.head, self.origin, self.device) if self.narrow else self
+
+    @cached_property
+    def nearest_coarse(self) -> Tensor:
+        """[C] the nearest candidate of `coarse` to each of a lattice's."""
+        pans, tilts = (
+            wrap(own[:, None] - theirs).abs().argmin(1)
+            for own, theirs in zip(self.axes, self.coarse.axes, strict=True)
+        )
+        return (pans[:, None] * len(self.coarse.axes[1]) + tilts).flatten().to(self.device)
 
     def ways(self, poses: Tensor) -> Tensor:
         """[B, C] the number of legal moves that lead from `poses` [B, 2] to each candidate."""
@@ -53,12 +95,23 @@ class Space:
         """[C, H x 2H] the share of each panorama pixel in each candidate's view."""
         return footprints(self.poses, self.lens, height).flatten(1)
 
+    def pooled(self, maps: Tensor) -> Tensor:
+        """[B, C] the sum of `maps` [B, H, 2H] over each candidate's view."""
+        sums = maps.flatten(1) @ self.coarse.footprints(maps.shape[1]).T
+        return sums[:, self.nearest_coarse] if self.narrow else sums
+
+
+@dataclass(frozen=True)
+class _Coarse(Space):
+    follows_lens: ClassVar[bool] = False
+
 
 @dataclass(frozen=True)
 class ViewgridSpace(Space):
     """The cells of a viewgrid whose column 0 is at `origin`. A move stays in a neighbourhood."""
 
     name: ClassVar[str] = "viewgrid"
+    follows_lens: ClassVar[bool] = False
     grid: Viewgrid = Viewgrid()
 
     @cached_property
@@ -104,3 +157,13 @@ def _lattice(travel: Range, through: float) -> Tensor:
         inner = (angles > travel.low + LATTICE / 8) & (angles < travel.high - LATTICE / 8)
         angles = torch.cat([angles[inner], angles.new_tensor([travel.low, travel.high])])
     return angles.unique().float()
+
+
+def _strides(travel: Range, through: float, stride: float) -> Tensor:
+    """Even steps, none over the usual one, of which a whole number make at most `stride`."""
+    span = min(travel.high - travel.low, math.tau)
+    steps = math.ceil(span / stride - 1e-4) * math.ceil(stride / LATTICE)
+    if span < math.tau:
+        return torch.linspace(travel.low, travel.high, steps + 1, dtype=torch.float64).float()
+    middle, angles = _middle(travel), torch.arange(steps, dtype=torch.float64) * (span / steps)
+    return (middle + wrap(through + angles - middle)).sort().values.float()

@@ -87,15 +87,15 @@ class RecurrentAgent(Agent[RecurrentState]):
                 f"a lens of {size} degrees is too narrow for agent lookaround, "
                 f"which needs {needed:.0f} each way: use agent sphere"
             )
-        if self.turn is not None and head.tilt.low == head.tilt.high:
+        on_a_row = head.tilt.holds(self.grid.poses()[:, 1]).any()
+        if self.turn is not None and (head.tilt.low == head.tilt.high or not on_a_row):
             return RingSpace(lens, head, origin, device, self.grid)
-        space = ViewgridSpace(lens, head, origin, device, self.grid)
-        if not head.tilt.holds(self.grid.poses()[:, 1]).any():
+        if not on_a_row:
             spacing = math.degrees(self.grid.spacing[0])
             raise InputError(
                 f"lookaround tilts in steps of {spacing:.0f} degrees, and none is within the limits"
             )
-        return space
+        return ViewgridSpace(lens, head, origin, device, self.grid)
 
     def observe(self, state: RecurrentState | None, glimpse: Glimpse) -> RecurrentState:
         origin = glimpse.pose[:, 0] if state is None else state.origin

@@ -154,8 +154,8 @@ class SimGlimAgent(Agent[SimGlimState]):
         if state.canvas is None:
             return interest.mean((2, 3, 4)).masked_fill(state.seen, -torch.inf)
         unseen = unseen_on_sphere(state, patches.join(interest), _CELLS)
-        scores = unseen @ outlook.space.footprints(_CELLS).T
-        return scores.masked_fill(outlook.revisits() | (scores <= 0), -torch.inf)
+        scores = outlook.space.pooled(unseen)
+        return scores.masked_fill(~outlook.worth_a_look() | (scores <= 0), -torch.inf)
 
 
 def _check_origin(agent: SimGlimAgent, stored: dict[str, Tensor], *_: Any) -> None:

@@ -62,8 +62,8 @@ def with_frame(state: SimGlimState | None, glimpse: Glimpse) -> SimGlimState:
 
 
 def unseen_on_sphere(state: SimGlimState, pictures: Tensor, height: int) -> Tensor:
-    """[B, H x 2H] `pictures` [B, 1, 224, 224] where no frame has been, times the solid angle."""
+    """[B, H, 2H] `pictures` [B, 1, 224, 224] where no frame has been, times the solid angle."""
     assert state.canvas is not None
     unseen = pictures * (1 - state.canvas[:, 4:]).clamp(min=0)
     cells = F.adaptive_avg_pool2d(unseen, (height, 2 * height))
-    return (cells * sphere.solid_angles(height, cells.device)).flatten(1)
+    return (cells * sphere.solid_angles(height, cells.device))[:, 0]

@@ -1,5 +1,6 @@
 """Plans the rest of an episode on the forecast, and scores the first move of the plan."""
 
+import dataclasses
 import functools
 import math
 
@@ -24,6 +25,8 @@ part of the beam, so that both hurried and roundabout routes are tried."""
 CREDIT = 0.4
 """What a second that is left at the horizon is worth, likewise."""
 _NEVER = 1e9
+_SMALLEST = math.tan(math.pi / CELLS)
+"""Half of the smallest view that the forecast resolves. A smaller one is planned as that large."""
 
 
 class Planner:
@@ -31,6 +34,8 @@ class Planner:
 
     def __init__(self, forecast: Forecast, space: Space) -> None:
         self.space = space
+        self._lattice = space = space.coarse
+        """Where it plans. A narrow lens's candidates take the score of the nearest there."""
         self._leaves = _leaves(forecast, space)
         self._any_order = bool(space.ways(space.poses).all())
         self._tilts = len(space.poses[:, 1].unique())
@@ -42,8 +47,8 @@ class Planner:
     @functools.cached_property
     def _hops(self) -> Tensor:
         """[C, C] seconds."""
-        poses = self.space.poses
-        return self.space.seconds(poses).masked_fill(self.space.ways(poses) == 0, _NEVER)
+        poses = self._lattice.poses
+        return self._lattice.seconds(poses).masked_fill(self._lattice.ways(poses) == 0, _NEVER)
 
     def scores(self, error: Tensor, seen: Tensor, outlook: Outlook) -> Tensor:
         """[B, C] the share of the error that the best plan with each first view removes.
@@ -52,15 +57,37 @@ class Planner:
         [B, 1, 64, 128] scores -inf.
         """
         error = F.normalize(_coarsen(error * sphere.solid_angles(CELLS, error.device)), p=1)
-        new = (seen.flatten(1) < 0.5)[:, self._probes].sum(-1) > 2
-        useful = new & (outlook.ways > 0) & ~outlook.revisits()
+        useful = (outlook.ways > 0) & outlook.worth_a_look()
+        if self.space.narrow:
+            useful, cells = self._spread_out(useful, outlook)
+            left = self._plan(error, cells, outlook)[:, self.space.nearest_coarse]
+        else:
+            useful &= (seen.flatten(1) < 0.5)[:, self._probes].sum(-1) > 2
+            left = self._plan(error, useful, outlook)
+        return (1 - left).masked_fill(~useful, -torch.inf)
+
+    def _spread_out(self, useful: Tensor, outlook: Outlook) -> tuple[Tensor, Tensor]:
+        """Those of `useful` [B, C] in the least visited cells of the lattice, and these cells.
+
+        The forecast is too coarse to know that a view beside an earlier one tells little.
+        """
+        cell, none = (
+            self.space.nearest_coarse,
+            outlook.ways.new_zeros(len(useful), len(self._leaves)),
+        )
+        been = self._lattice.separation(outlook.visited).argmin(-1)
+        visits = none.scatter_add(1, been, none.new_ones(been.shape))
+        offered = none.index_add(1, cell, useful.to(none)) > 0
+        cells = offered & (visits == visits.masked_fill(~offered, torch.inf).amin(1, keepdim=True))
+        return useful & cells[:, cell], cells
+
+    def _plan(self, error: Tensor, useful: Tensor, outlook: Outlook) -> Tensor:
+        """[B, C] what the best plan that begins with each view leaves of `error`."""
         horizon = HORIZON if outlook.seconds_left is None else TIMED_HORIZON
         depth = min(outlook.glimpses_left, horizon)
         if self._any_order and outlook.seconds_left is None:
-            left = self._as_a_set(error, useful, depth)
-        else:
-            left = self._as_a_route(error, useful, depth, outlook)
-        return (1 - left).masked_fill(~useful, -torch.inf)
+            return self._as_a_set(error, useful, depth)
+        return self._as_a_route(error, useful, depth, outlook)
 
     def _left(self, error: Tensor) -> Tensor:
         """[..., C] what would be left of `error` [..., N] after a view at each candidate."""
@@ -83,7 +110,7 @@ class Planner:
         timed, count = outlook.seconds_left is not None, len(self._leaves)
         prices = error.new_tensor(PRICES if timed else (0.0,)).repeat(len(error))[:, None]
         searches = len(prices) // len(error)
-        spent = self.space.seconds(outlook.visited[:, -1]).masked_fill(~useful, _NEVER)
+        spent = self._lattice.seconds(outlook.visited[:, -1]).masked_fill(~useful, _NEVER)
         limit = (
             spent[:, 0] * 0 + _NEVER / 2 if outlook.seconds_left is None else outlook.seconds_left
         )
@@ -125,7 +152,9 @@ def _leaves(forecast: Forecast, space: Space) -> Tensor:
     turns = cells.floor()
     within = ((cells - turns).round(decimals=4) * (math.tau / CELLS)).float()
     poses, alike = torch.stack([within, space.poses[:, 1]], 1).unique(dim=0, return_inverse=True)
-    maps = [_coarsen(forecast(footprints(part, space.lens, CELLS))) for part in poses.split(128)]
+    wide, high = max(space.lens.half_width, _SMALLEST), max(space.lens.half_height, _SMALLEST)
+    lens = dataclasses.replace(space.lens, half_width=wide, half_height=high)
+    maps = [_coarsen(forecast(footprints(part, lens, CELLS))) for part in poses.split(128)]
     rows = torch.cat(maps).unflatten(1, (-1, CELLS))[alike]
     columns = (torch.arange(CELLS, device=rows.device) + turns.long()[:, None]) % CELLS
     return rows.gather(2, columns[:, None].expand_as(rows)).flatten(1)

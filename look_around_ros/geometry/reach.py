@@ -1,0 +1,65 @@
+"""The part of the sphere that a head can see at all, and how much error is left there."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from look_around_ros.geometry import sphere
+from look_around_ros.geometry.projection import locate
+from look_around_ros.geometry.spaces import Space, ViewgridSpace
+from look_around_ros.settings.motion import wrap
+
+_MOST_RIM_VIEWS = 256
+
+
+class Reach:
+    """For one episode, whose head may look at the candidates `allowed` [C]."""
+
+    def __init__(self, space: Space, allowed: Tensor) -> None:
+        self._space = space
+        self._height = 256 if min(space.lens.fov_deg) < 10 else 64
+        self._angles = sphere.pixel_angles(self._height, space.device)
+        self._seen = torch.zeros(
+            self._height, 2 * self._height, dtype=torch.bool, device=space.device
+        )
+        self._visible = self._seen.clone()
+        if not isinstance(space, ViewgridSpace):  # Of a lattice, only the rim's views add more.
+            table = allowed.view(*map(len, space.axes))
+            self._visible, allowed = self._aimed_at(table), _rim(table).flatten()
+        poses = space.poses[allowed]
+        for some in poses[:: len(poses) // _MOST_RIM_VIEWS + 1].split(16):
+            self._visible |= self._in_view(some)
+
+    def see(self, poses: Tensor) -> None:
+        """Count the views at `poses` [N, 2] as seen."""
+        self._seen |= self._in_view(poses)
+
+    def error_ratio(self, error: Tensor | None) -> float:
+        """The mean error within reach over that of the whole sphere.
+
+        `error` [1, 1, h, 2h] is what is expected where unseen. Without it, it is taken as even.
+        """
+        left = ~self._seen * (1.0 if error is None else sphere.resize(error, self._height)[0, 0])
+        area = sphere.sphere_mean(self._visible | self._seen).clamp(min=1e-9)
+        within = sphere.sphere_mean(left * self._visible) / area
+        return float(within / sphere.sphere_mean(left).clamp(min=1e-12))
+
+    def _in_view(self, poses: Tensor) -> Tensor:
+        return (locate(poses, self._space.lens, *self._angles)[1] > 0).any(0)
+
+    def _aimed_at(self, table: Tensor) -> Tensor:
+        """[H, 2H] the directions within the limits whose nearest candidate is in `table`."""
+        head, (pan, tilt) = self._space.head, self._angles
+        pans, tilts = (axis.to(pan.device) for axis in self._space.axes)
+        columns, rows = wrap(pan[:, None] - pans).abs().argmin(1), (tilt - tilts).abs().argmin(1)
+        within = head.tilt.holds(tilt)
+        if not self._space.all_round:
+            within = within & head.pan.holds(head.pan.low + (pan - head.pan.low) % math.tau)
+        return table[columns, rows[:, None]] & within
+
+
+def _rim(table: Tensor) -> Tensor:
+    """The true entries of a table that lie at its edge, or beside a false one."""
+    padded = torch.nn.functional.pad(table, (1, 1, 1, 1))
+    return table & ~(padded[2:, 1:-1] & padded[:-2, 1:-1] & padded[1:-1, 2:] & padded[1:-1, :-2])
