@@ -1,6 +1,7 @@
 """Run episodes on panoramas, photos, meshes or recordings, without ROS."""
 
 import argparse
+import math
 import sys
 from pathlib import Path
 
@@ -10,6 +11,11 @@ from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import IdealCamera, MeshSettings
 from look_around_ros.settings.choices import DEFAULT_AGENTS, AgentChoice
 from look_around_ros.settings.subjects import subject_of
+
+_ONLY_FOR = {"fov": "a panorama", "up": "a mesh"}
+_SLACK = math.radians(5)
+"""How far outside its limits a real head's measured pose may lie."""
+_NOT_WITH = {"follow": ("policy", "start"), "fixed_tilt": ("tilt_limits",)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +32,7 @@ def main(args: argparse.Namespace) -> int:
     given = vars(args)
     budget, camera = Budget(**Budget.own(given)), IdealCamera(**IdealCamera.own(given))
     up = MeshSettings(args.up).up
+    _refuse_idle_flags(args)
     subjects = {subject_of(file) for file in args.files}
     choices = {
         s: AgentChoice(**{"agent": DEFAULT_AGENTS[s]} | AgentChoice.own(given)) for s in subjects
@@ -40,6 +47,8 @@ def main(args: argparse.Namespace) -> int:
 
     agents = {subject: load_chosen(choice, budget, subject) for subject, choice in choices.items()}
     route = read_poses(args.follow) if args.follow else None
+    if any(camera.head.distance(pose, camera.head.clamp(pose)) > _SLACK for pose in route or ()):
+        raise InputError(f"the poses of {args.follow} go outside the head's limits")
     has_camera = bool(IdealCamera.own(given).keys() - {"start"}) or budget.seconds is not None
     status, cubes_done = 0, set()
     for file in args.files:
@@ -57,3 +66,25 @@ def main(args: argparse.Namespace) -> int:
             print(f"look-around explore: error: {error}", file=sys.stderr)
             status = BAD_INPUT
     return status
+
+
+def _refuse_idle_flags(args: argparse.Namespace) -> None:
+    """A flag that would change nothing, for any of the files, is a mistake."""
+    given = {name for name, value in vars(args).items() if value is not None}
+    kinds = set(map(_kind, args.files))
+    for name, kind in _ONLY_FOR.items():
+        if name in given and kind not in kinds:
+            raise InputError(f"{_flag(name)} is for {kind}, not for {' or '.join(sorted(kinds))}")
+    for name, others in _NOT_WITH.items():
+        if name in given and (idle := sorted(given.intersection(others))):
+            raise InputError(f"{_flag(idle[0])} has no meaning with {_flag(name)}")
+
+
+def _kind(file: str) -> str:
+    if subject_of(file) == "scene":
+        return "a panorama"
+    return "an object's photographs" if Path(file).expanduser().is_dir() else "a mesh"
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from look_around_ros.agents.base import Prediction
 from look_around_ros.errors import InputError, describe
 from look_around_ros.explorer import Decision, Explorer
 from look_around_ros.files import check_format, fresh_folder, read_small, write_whole
@@ -46,6 +47,8 @@ class EpisodeFolder:
         self._sweep = sweep or explorer.policy == "cover"
         self._animation: list[Image.Image] = []
         self._canvas: Canvas | None = PhotoCanvas(photo) if photo else None
+        self._prediction: Prediction | None = None
+        """After the latest glimpse that was added. It outlives an agent that fails later."""
         self.shown: Belief | None = None
         """The latest belief, at the size for display."""
         self.caption = ""
@@ -54,6 +57,7 @@ class EpisodeFolder:
     @torch.no_grad()
     def add(self, frame: Frame, decision: Decision, decision_ms: float, **more: Any) -> None:
         """Record the frame that the explorer has just seen, with `more` facts about it."""
+        self._prediction = self._explorer.predict()
         name = f"glimpses/{len(self.glimpses):03}.png"
         if not self.glimpses:
             self.path = fresh_folder(self.path)
@@ -65,7 +69,7 @@ class EpisodeFolder:
                 else ObjectCanvas(frame)
             )
         self._canvas.paste(frame, self._explorer.glimpse)
-        before, self.shown = self.shown, self._canvas.belief(self._explorer.predict())
+        before, self.shown = self.shown, self._canvas.belief(self._prediction)
         count, geometry = len(self.glimpses) + 1, _geometry(frame)
         self.caption = (
             "glimpse {}: row {}, column {}".format(count, *geometry["patch"])
@@ -98,8 +102,8 @@ class EpisodeFolder:
     @torch.no_grad()
     def save(self, ended: str) -> None:
         """Write the pictures as they stand, and why the episode `ended`."""
-        assert self._canvas is not None
-        belief = self._canvas.belief(self._explorer.predict(), full=True)
+        assert self._canvas and self._prediction, "nothing has been seen yet"
+        belief = self._canvas.belief(self._prediction, full=True)
         write_whole(self.path / "belief.png", pictures.png(belief.pixels, self.subject == "scene"))
         write_whole(self.path / "seen.png", pictures.png(belief.seen * np.uint8(255)))
         write_whole(self.path / "uncertainty.png", pictures.png(pictures.uncertainty(belief)))
@@ -114,7 +118,9 @@ class EpisodeFolder:
         index = {
             "format": FORMAT,
             "subject": self.subject,
-            "policy": explorer.policy,
+            "policy": explorer.agent.own_policy
+            if explorer.policy == "learned"
+            else explorer.policy,
             **self._about,
         }
         index |= {"budget": dataclasses.asdict(explorer.budget), "ended": ended}
@@ -136,6 +142,8 @@ def read_poses(path: Path) -> list[Pose]:
         index = json.loads(read_small(path, 10))
         check_format(path, index["format"], FORMAT)
         degrees = np.array([(g["pan_deg"], g["tilt_deg"]) for g in index["glimpses"]], float)
+        if not np.isfinite(degrees[:, :2]).all():
+            raise ValueError("an angle is not a number")
         return [Pose(*pose) for pose in np.radians(degrees[:, :2]).tolist()]
     except (KeyError, TypeError, ValueError, IndexError) as error:
         raise InputError(f"{path} is not an episode's index: {describe(error)}") from error
