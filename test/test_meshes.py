@@ -94,6 +94,12 @@ def test_an_extension_that_cannot_be_read_is_named_with_a_remedy(extension, caps
     assert f"extension {extension}," in line and "export the mesh again" in line
 
 
+def test_without_the_decoder_a_compressed_gltf_says_what_to_install(monkeypatch, capsys):
+    two_mugs("a.glb", required=[MESHOPT])
+    monkeypatch.setitem(sys.modules, "meshopt", None)
+    assert f"{MESHOPT}: run `pip install meshopt`" in refusal(capsys, "explore", "a.glb")
+
+
 def test_a_mesh_looks_the_same_without_embree(monkeypatch):
     pytest.importorskip("embreex", reason="needs Embree to compare with")
     with_embree = pictures(MUG)

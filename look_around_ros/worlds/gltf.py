@@ -1,10 +1,10 @@
 """The extensions of glTF that bear on a shape: undone for trimesh, or else named."""
 
 import base64
+import importlib.util
 import io
 import json
 import struct
-import sys
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -73,10 +73,10 @@ def _content(path: Path, buffer: dict[str, Any], rest: io.BufferedReader) -> byt
 
 def _decompress(path: Path, name: str, views: list[dict[str, Any]], buffers: list[bytes]) -> None:
     """Give each compressed view a plain buffer of its own."""
-    if sys.version_info < (3, 11):
+    if not importlib.util.find_spec("meshopt"):
         raise InputError(
-            f"{path} needs the glTF extension {name}, whose decoder needs Python 3.11: "
-            "unpack it with `gltfpack -noq -i IN.glb -o OUT.glb`"
+            f"{path} needs the glTF extension {name}: run `pip install meshopt` (from Python 3.11 "
+            "on), or unpack it with `gltfpack -noq -i IN.glb -o OUT.glb`"
         )
     import meshopt
 
