@@ -1,43 +1,65 @@
-"""Undoes a camera's automatic exposure where a frame overlaps earlier ones."""
+"""Undoes a camera's automatic exposure and white balance where a frame overlaps earlier ones."""
 
 import dataclasses
 
 import torch
+from torch import Tensor
 
 from look_around_ros.geometry.projection import Glimpse, project
 
 _HEIGHT = 64
 _LEAST_OVERLAP = 8
 """Pixels of the coarse panorama."""
+_LEAST_GAIN, _LEAST_TINT = 0.02, 0.005
+"""Smaller differences can come from resampling alone."""
 
 
 class Exposure:
     """For one episode. A frame that overlaps nothing, or that already agrees, is left alone."""
 
     def __init__(self, device: torch.device) -> None:
-        self._brightness = torch.full((_HEIGHT, 2 * _HEIGHT), torch.nan, device=device)
-        self._gain = 1.0
+        self._colours = torch.full((3, _HEIGHT, 2 * _HEIGHT), torch.nan, device=device)
+        self._gains: Tensor | None = None
 
     def match(self, glimpse: Glimpse) -> Glimpse:
-        """Take in a new glimpse, and return it at the exposure of those before it."""
-        self._gain = 1.0
+        """Take in a new glimpse, and return it at the exposure and balance of those before it."""
         thinning = max(1, min(glimpse.image.shape[-2:]) // 100)
         thin = dataclasses.replace(glimpse, image=glimpse.image[..., ::thinning, ::thinning])
-        colours, margins = project(thin, _HEIGHT)
-        usable = (margins[0, 0] > 0.02) & (colours[0].amax(0) < 0.95) & (colours[0].mean(0) > 0.05)
-        brightness = torch.where(usable, colours[0].mean(0), torch.nan)
-        ratios = self._brightness / brightness
-        ratios = ratios[ratios.isfinite()]
-        if len(ratios) >= _LEAST_OVERLAP:
-            gain = ratios.median()
-            # Something that moved changes some of the ratios; exposure changes them all alike.
-            if (gain - 1).abs() > 0.02 + 2 * (ratios - gain).abs().median():
-                self._gain, brightness = gain.item(), brightness * gain
-        self._brightness = torch.where(self._brightness.isnan(), brightness, self._brightness)
+        colours, margins = (part[0] for part in project(thin, _HEIGHT))
+        usable = (margins[0] > 0.02) & (colours.amax(0) < 0.95) & (colours.mean(0) > 0.05)
+        known = self._colours[0].isfinite()
+        overlap = usable & known
+        self._gains = _gains(self._colours[:, overlap], colours[:, overlap])
+        if self._gains is not None:
+            colours = colours * self._gains
+        self._colours = torch.where(usable & ~known, colours, self._colours)
         return self.alike(glimpse)
 
     def alike(self, glimpse: Glimpse) -> Glimpse:
         """Another copy of the latest glimpse, changed as that was."""
-        if self._gain == 1:
+        if self._gains is None:
             return glimpse
-        return dataclasses.replace(glimpse, image=(glimpse.image * self._gain).clamp_(max=1))
+        return dataclasses.replace(glimpse, image=(glimpse.image * self._gains).clamp_(max=1))
+
+
+def _gains(earlier: Tensor, later: Tensor) -> Tensor | None:
+    """What takes the colours `later` [3, N] to `earlier`, as [3, 1, 1], if they plainly differ."""
+    if later.shape[1] < _LEAST_OVERLAP:
+        return None
+    brightness = earlier.mean(0) / later.mean(0)
+    # Edges and shadows change the brightness far more than the tint, so the two are judged apart.
+    tints = torch.where(
+        torch.minimum(earlier, later) > 0.02, earlier / later / brightness, torch.nan
+    )
+    measured = tints.isfinite().sum(1) >= _LEAST_OVERLAP
+    if (measured & _plain(tints, _LEAST_TINT)).any():
+        gains = torch.where(measured, (tints * brightness).nanmedian(1).values, brightness.median())
+        return gains.view(3, 1, 1)
+    return brightness.median().expand(3, 1, 1) if _plain(brightness, _LEAST_GAIN) else None
+
+
+def _plain(ratios: Tensor, least: float) -> Tensor:
+    """Whether `ratios` [..., N] differ from 1 all alike. What moved changes only some of them."""
+    typical = ratios.nanmedian(-1, keepdim=True).values
+    spread = (ratios - typical).abs().nanmedian(-1).values
+    return (typical[..., 0] - 1).abs() > least + 2 * spread
