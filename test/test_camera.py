@@ -119,6 +119,12 @@ def test_a_real_lens_becomes_an_upright_pinhole(distortion, roll):
     assert min(lens.fov_deg) > 37
 
 
+def test_a_simulated_rectified_topic_is_not_distorted():
+    lens = SimSettings(sim_distortion=(-0.3, 0.1, 0, 0, 0), sim_width=160)
+    camera, pose = SimulatedCamera(Rig(image_topic="image_rect"), lens, RENDER), degrees(-80, 5)
+    assert psnr(camera.expose(pose, 0), RENDER(pose, LENS, camera.calibration.size)) > 50
+
+
 def test_a_camera_turned_clockwise_has_the_sky_on_its_left():
     def sky_above(pose, lens, size):
         return np.repeat(np.linspace(255, 0, size[0]).astype(np.uint8), size[1] * 3).reshape(

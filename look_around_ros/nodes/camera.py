@@ -1,6 +1,7 @@
 """camera_node: one fresh, upright, undistorted frame after each arrival."""
 
 import dataclasses
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -14,8 +15,10 @@ from look_around_ros.errors import Fault, InputError, describe
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.follower import Follower
 from look_around_ros.rig.calibration import Calibration, LensSource
+from look_around_ros.rig.camera_lag import History
 from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.frame import Frame
+from look_around_ros.rig.frame_clock import TICK
 from look_around_ros.rig.glimpse_parts import PARTS
 from look_around_ros.rig.protocol import EpisodeState, Tag, read_pose, stamp_ns
 from look_around_ros.rig.separation import Backdrop
@@ -26,8 +29,10 @@ from look_around_ros.settings.motion import Pose
 class CameraNode(Follower):
     def __init__(self, graph: Graph | None = None, **options: Any) -> None:
         super().__init__("camera", graph, **options)
-        self._lenses = LensSource(self.rig)
+        remapped = self.resolve_topic_name(self.topic(self.rig.image_topic))  # Maybe to image_rect.
+        self._lenses = LensSource(dataclasses.replace(self.rig, image_topic=remapped))
         self._backdrop = Backdrop(self.rig)
+        self._history = History()
         self._capture = Capture(self.rig, self._lenses, self._backdrop)
         self._parts = [self.publisher(part) for part in PARTS]
         self._step = -1
@@ -49,15 +54,16 @@ class CameraNode(Follower):
         return self._capture.clock.trouble or ""
 
     def begin(self, state: EpisodeState) -> None:
-        rig, lenses = self.rig, self._lenses
-        capture = Capture(rig, lenses, self._backdrop)
-        capture.previous, self._capture = self._capture.previous, capture
+        speed = min(self.rig.speed, math.degrees(state.head.speed))  # The URDF's may be lower.
+        rig = dataclasses.replace(self.rig, speed=max(speed, 0.1))
+        capture = Capture(rig, self._lenses, self._backdrop, self._history, live=True)
+        self._capture = capture
         self._step, self._sent = -1, []
 
         def on_joints(message: JointState) -> None:
             capture.joints.update(message.name, message.position, time.monotonic())
 
-        self.while_running(*self._watch_camera(self._on_image), timer=self.every(0.2, self._check))
+        self.while_running(*self._watch_camera(self._on_image), timer=self.every(TICK, self._check))
         if rig.feedback:
             self.while_running(self.follow_joints(on_joints))
 
@@ -85,9 +91,8 @@ class CameraNode(Follower):
         if self.running:
             response.message = "an episode is running"
             return response
-        capture = Capture(
-            dataclasses.replace(self.rig, feedback=False, command_joints=()), self._lenses, None
-        )
+        rig = dataclasses.replace(self.rig, feedback=False, command_joints=(), settle=0.0)
+        capture = Capture(rig, self._lenses, None, History(lag=self._history.lag), live=True)
         capture.want(Pose(0.0, 0.0), time.monotonic())
         done = Future()
 
@@ -97,11 +102,11 @@ class CameraNode(Follower):
                     self._backdrop.keep(frame.pixels)
                     done.set_result("")
                 capture.check(time.monotonic())
-            except (Fault, OSError) as error:
+            except (Fault, InputError, OSError) as error:
                 capture.pose = None
                 done.set_result(describe(error))
 
-        subscriptions, timer = self._watch_camera(attempt), self.every(0.2, attempt)
+        subscriptions, timer = self._watch_camera(attempt), self.every(TICK, attempt)
         error = await done
         self.destroy_timer(timer)
         for subscription in subscriptions:
@@ -121,7 +126,11 @@ class CameraNode(Follower):
 
     def _on_image(self, message: Any) -> None:
         received = self.now_ns()
-        frame = self._offer(self._capture, message)
+        try:
+            frame = self._offer(self._capture, message)
+        except Fault as fault:
+            self.fail(str(fault))
+            return
         if frame and self.running:
             # A clock can stand still or jump back, and the parts of two glimpses must never join.
             self._stamp = self._stamp + 1 if 0 <= self._stamp - received < 10**6 else received

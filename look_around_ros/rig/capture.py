@@ -1,204 +1,269 @@
 """Picks the first frame that surely shows the pose at which the head has arrived."""
 
+import contextlib
 import math
-import zlib
 from collections import deque
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from look_around_ros.errors import Fault, InputError
 from look_around_ros.geometry import object_views
+from look_around_ros.rig.appearance import Appearance, Comparison
 from look_around_ros.rig.calibration import LensSource
+from look_around_ros.rig.camera_lag import LONGEST_LAG, History, Lag, View
 from look_around_ros.rig.decoding import decode
 from look_around_ros.rig.frame import Frame, Pixels
+from look_around_ros.rig.frame_clock import FrameClock, RunningTime
 from look_around_ros.rig.joints import STILL, JointTracker
 from look_around_ros.rig.rectify import rectify
-from look_around_ros.rig.separation import Backdrop
+from look_around_ros.rig.separation import Backdrop, square
 from look_around_ros.settings.motion import Head, Pose, Range
 from look_around_ros.settings.rig import Rig
 
-Thumbnail = NDArray[np.float32]
+__all__ = ["Capture", "FrameClock"]
+
 _REST_SPAN = 0.09
 """Least seconds between two frames that are compared for motion."""
-_EXPOSURE_PATIENCE = 2.0
-_SAME_CLOCK = 2.0
-"""A stamp older than this, or in the future, is taken to be on another clock."""
+_FOCUS_SPAN = 0.6
+"""Seconds over which sharpness is compared, since a hunting lens lingers where it turns round."""
+_EXPOSURE_PATIENCE, _FOCUS_PATIENCE = 2.0, 4.0
 _REAL_TURN = math.radians(3)
+"""A turn that must show in the picture, unless the lens is so narrow that less does."""
+_UNSEEN_TURN_DEG = 10.0
+"""How far an object may turn without changing a pixel of a camera that has no noise."""
 _ANY_HEAD = Head(Range(), Range())
 
 
-class FrameClock:
-    """Bounds when frames were exposed, whether stamps are right, skewed, zero or backwards."""
-
-    def __init__(self, latency: float) -> None:
-        self._latency = latency
-        self._ages: deque[float] = deque(maxlen=30)
-        self._arrivals: deque[float] = deque(maxlen=30)
-        self._stamp = -math.inf
-
-    def exposure(self, stamp: float, age: float, now: float) -> float:
-        """The earliest exposure of a frame that arrives `now`, `age` after its `stamp`."""
-        if stamp <= self._stamp:
-            self._ages.clear()
-        self._stamp = stamp
-        self._ages.append(age)
-        self._arrivals.append(now)
-        queued = age - min(self._ages)
-        believed = stamp > 0 and 0 <= age < _SAME_CLOCK
-        return now - max(queued + self._latency, age if believed else 0)
-
-    @property
-    def rate(self) -> float | None:
-        """Frames a second, lately."""
-        span = self._arrivals[-1] - self._arrivals[0] if self._arrivals else 0
-        return (len(self._arrivals) - 1) / span if span > 0 else None
-
-    @property
-    def trouble(self) -> str | None:
-        """What is wrong with the stamps."""
-        if len(self._arrivals) < 3:
-            return None
-        if len(self._ages) < 2:
-            return (
-                "the camera's stamps are zero"
-                if self._stamp == 0
-                else "the camera's stamps do not advance"
-            )
-        age = min(self._ages)
-        if not -0.05 <= age < _SAME_CLOCK:
-            return f"the camera's clock is {abs(age):.1f} s {'behind' if age > 0 else 'ahead'}"
-        return None
-
-
-@dataclass(frozen=True)
-class _Sight:
-    thumbnail: Thumbnail
-    pose: Pose
+class _Look(NamedTuple):
+    appearance: Appearance
+    exposed: float
 
 
 class Capture:
     """When in doubt there is no frame, and `waiting` says why. Times are on a steady clock."""
 
-    def __init__(self, rig: Rig, lenses: LensSource, backdrop: Backdrop | None) -> None:
-        """With a `backdrop`, a rig for objects gives the object alone."""
-        self.rig, self._lenses, self._backdrop = rig, lenses, backdrop
+    def __init__(
+        self,
+        rig: Rig,
+        lenses: LensSource,
+        backdrop: Backdrop | None,
+        history: History | None = None,
+        live: bool = False,
+    ) -> None:
+        """With a `backdrop`, a rig for objects gives the object alone.
+
+        A `live` head, unlike a recorded one, waits for its frame. Its owner calls `check` every
+        `frame_clock.TICK`, and a longer gap means that the process was not running.
+        """
+        self.rig, self._lenses, self._backdrop, self._live = rig, lenses, backdrop, live
         self.joints = JointTracker(rig)
         self.clock = FrameClock(rig.latency)
         self.pose: Pose | None = None
         """Where a frame is wanted, if one is."""
         self.waiting = ""
-        self._since = 0.0
-        self._recent: deque[tuple[float, Thumbnail]] = deque(maxlen=30)
-        self.previous: _Sight | None = None
-        """The last frame that was taken."""
-        self._checksum, self._changed = 0, -math.inf
+        self._history = history or History()
+        self._lag = Lag(rig.subject, self._history, live)
+        self._running = RunningTime()
+        self._looks: deque[_Look] = deque(maxlen=60)
+        self._since = self._paused_before = self._known_wait = 0.0
+        self._refusal = ""
+        """Why the last frame that came at the right time was of no use."""
+        self._taken: float | None = None
+        self._first_pose: Pose | None = None
+        self._real_turn = _REAL_TURN
 
     def want(self, pose: Pose, now: float) -> None:
-        self.pose, self._since = pose, now
+        self._keep_time(now)
+        self.pose, self._since, self._paused_before = pose, now, self._running.paused
         self.waiting = f"no frame on {self.rig.image_topic}"
-        self._recent.clear()
+        self._refusal, self._known_wait = "", 0.0
+        if not self.rig.feedback and (latest := self._history.latest):
+            travel = max(abs(a - b) for a, b in zip(pose, latest.pose, strict=True))
+            start = self._stop - math.degrees(travel) / self.rig.speed - _REST_SPAN
+            self._lag.not_moved_by(start, self._lag.paused_at_start)
 
     def offer(self, message: Any, stamp: float, age: float, now: float) -> Frame | None:
         """The frame in an image message, if it is the one that was wanted.
 
         Raises InputError for one that is broken or has no lens; the wait for another goes on.
+        Raises Fault if no frame can be right.
         """
-        exposed = self.clock.exposure(stamp, age, now)
-        sample = np.frombuffer(message.data, np.uint8)[::31].tobytes()
-        if (checksum := zlib.crc32(sample)) != self._checksum:
-            self._checksum, self._changed = checksum, now
-        if self.pose is None:
+        self._keep_time(now)
+        dated = self.clock.exposure(stamp, age, now)
+        exposed = min(dated, self._running.earliest(now) - self.rig.latency)
+        self._history.repeats.hear(message.data, now)
+        if self.pose is None or exposed < self._since - _REST_SPAN:
+            if self.pose is not None:
+                self.waiting = "every frame was exposed before the head arrived"
+            if self._worth_a_look(exposed, now):
+                with contextlib.suppress(InputError):
+                    self._look(decode(message), dated, exposed)
             return None
         try:
-            return self._consider(message, self.pose, exposed, now)
+            pixels = decode(message)
+            look = self._look(pixels, dated, exposed)
+            self.waiting = self._doubt(look, self.pose, age, now)
+            return None if self.waiting else self._take(pixels, look, self.pose, now)
         except InputError as error:
-            self.waiting = str(error)
+            self.waiting = self._refusal = str(error)
             raise
 
-    def _consider(self, message: Any, pose: Pose, exposed: float, now: float) -> Frame | None:
-        self.waiting = "every frame was exposed before the head arrived"
-        if exposed < self._since - 3 * _REST_SPAN:
-            return None
-        pixels = decode(message)
-        small = thumbnail(pixels)
-        earlier = [picture for time, picture in self._recent if exposed - time >= _REST_SPAN]
-        self._recent.append((exposed, small))
-        if exposed < self._since or not earlier:
-            return None
-        self.waiting = self._pose_doubt(pose, exposed, now) or self._picture_doubt(
-            _Sight(small, pose), earlier[-1], now
-        )
-        if self.waiting:
-            return None
-        calibration = self._lenses.calibration((pixels.shape[0], pixels.shape[1]))
-        pixels, lens = rectify(pixels, calibration, self.rig.camera_roll)
-        if self.rig.subject == "object" and self._backdrop:
-            pixels, lens = self._backdrop.cut_out(pixels), object_views.LENS
-        self.previous, self.pose = _Sight(small, pose), None
-        if self.rig.feedback:
-            trailing = _ANY_HEAD.move(self.joints.pose, self.joints.gaze)
-            pose = Pose(pose.pan + trailing.pan, pose.tilt + trailing.tilt)
-        return Frame(pixels, pose, lens)
-
     def check(self, now: float) -> None:
-        """Raises Fault once a frame is overdue."""
-        if self.pose is not None and now - self._since > 5 * self.rig.timeout + self.rig.latency:
-            raise Fault(f"no glimpse after {now - self._since:.0f} s: {self.waiting}")
+        """Raises Fault once a frame is overdue. Time in which we did not run is not counted."""
+        self._keep_time(now)
+        allowed = 5 * self.rig.timeout + self.rig.latency + self._known_wait
+        if self.pose is not None and self._waited(now) > allowed:
+            reason = self._refusal or self.waiting
+            raise Fault(f"no glimpse after {now - self._since:.0f} s: {reason}")
+
+    def _keep_time(self, now: float) -> None:
+        if self._live:
+            self._running.tick(now)
+        running, joints = self._running, self.joints
+        if self._lag.start == -math.inf:
+            self._lag.not_moved_by(now, running.paused)
+        if not joints.missing:
+            self._first_pose = self._first_pose or joints.pose
+        if self._head_unmoved:
+            self._lag.not_moved_by(running.earliest(joints.heard), running.paused)
+
+    def _waited(self, now: float) -> float:
+        return now - self._since - (self._running.paused - self._paused_before)
+
+    @property
+    def _head_unmoved(self) -> bool:
+        """Whether the joints have stayed where this episode's latest glimpse was taken."""
+        return self._taken is not None and self.joints.still_since <= self._taken
+
+    @property
+    def _stop(self) -> float:
+        """By when the head had come to rest."""
+        return self.joints.still_since if self.rig.feedback else self._since - self.rig.settle
+
+    def _worth_a_look(self, exposed: float, now: float) -> bool:
+        """Decoding costs time, so before the arrival only some frames are looked at."""
+        if self._looks and 0 <= exposed - self._looks[-1].exposed < _REST_SPAN:
+            return False
+        if self.pose is not None or not self.rig.feedback:
+            return True
+        return not self._head_unmoved and (self._lag.needs_frames or exposed >= self._stop)
+
+    def _look(self, pixels: Pixels, dated: float, exposed: float) -> _Look:
+        if self.rig.subject == "object":
+            upright = np.rot90(pixels, -round(self.rig.camera_roll / 90))
+            pixels = np.rot90(square(upright, self.rig.region), round(self.rig.camera_roll / 90))
+        self._looks.append(_Look(Appearance.of(pixels), exposed))
+        self._lag.see(self._looks[-1].appearance, dated, self._running.paused)
+        return self._looks[-1]
+
+    def _earlier(self, look: _Look) -> Appearance | None:
+        """The latest frame that is far enough from `look` to show motion."""
+        spaced = (other for other in self._looks if look.exposed - other.exposed >= _REST_SPAN)
+        return next((other.appearance for other in reversed(list(spaced))), None)
+
+    def _turned(self, pose: Pose) -> bool:
+        latest = self._history.latest
+        return latest is not None and _ANY_HEAD.distance(latest.pose, pose) > self._real_turn
+
+    def _doubt(self, look: _Look, pose: Pose, age: float, now: float) -> str:
+        earlier = self._earlier(look)
+        if look.exposed < self._since or earlier is None:
+            return "every frame was exposed before the head arrived"
+        return (
+            self._pose_doubt(pose, look.exposed, now)
+            or self._freeze_doubt(look, pose)
+            or self._lag_doubt(look, self._shown_from(look, pose, age))
+            or self._rest_doubt(look, earlier, now)
+            or self._lag_doubt(
+                look, self._lag.confirmed_from(self._stop, look.appearance, self._running.paused)
+            )
+        )
 
     def _pose_doubt(self, pose: Pose, exposed: float, now: float) -> str:
         if not self.rig.feedback:
             return ""
         if complaint := self.joints.complaint(now):
             return complaint
-        if (
-            _ANY_HEAD.distance(self.joints.pose, pose) > 2 * STILL
-            or self.joints.still_since > exposed
-        ):
+        if _ANY_HEAD.distance(self.joints.pose, pose) > 2 * STILL or self._stop > exposed:
             return "the head moved after it had arrived"
-        return "" if self.joints.heard >= exposed else "the joint states are older than the frames"
+        if self._running.earliest(self.joints.heard) < exposed:
+            return "the joint states are older than the frames"
+        return ""
 
-    def _picture_doubt(self, sight: _Sight, earlier: Thumbnail, now: float) -> str:
-        small = sight.thumbnail
-        gradient = np.abs(np.diff(small, axis=0)).mean() + np.abs(np.diff(small, axis=1)).mean()
-        # This much is a shift of about a tenth of a thumbnail's pixel.
-        if _change(small, earlier, 0.7) > 0.3 + 0.05 * gradient:
-            return "the picture does not come to rest"
-        converging = abs(small.mean() - earlier.mean()) > 0.5 + 0.01 * small.mean()
-        if converging and now - self._since < min(_EXPOSURE_PATIENCE, 3 * self.rig.timeout):
-            return "the exposure is still changing"
-        # An object can look the same from two sides; a scene with any detail cannot.
-        detail = min(np.abs(small - np.roll(small, 3, axis)).mean() for axis in (0, 1))
-        if self.rig.subject == "object" or detail < 1:
+    def _freeze_doubt(self, look: _Look, pose: Pose) -> str:
+        appearance, latest, repeats = look.appearance, self._history.latest, self._history.repeats
+        if appearance.flat:
             return ""
-        previous = self.previous
-        turned = previous and _ANY_HEAD.distance(previous.pose, sight.pose) > _REAL_TURN
-        if previous and turned and _change(small, previous.thumbnail, 0.9) < 0.2 * detail:
+        if repeats.repeated and self._history.noisy:
+            return "the camera repeats one frame: it is frozen"
+        if latest is None or not self._turned(pose):
+            return ""
+        in_scene = self.rig.subject == "scene"
+        if in_scene and Comparison(appearance, latest.appearance).same_view:
             return "the picture still shows the previous pose: the camera is frozen or far behind"
-        if self._changed < self.joints.moving_until - _REST_SPAN:
+        start = self._lag.start if self.rig.feedback and self._taken else latest.time
+        if (repeats.new if self._history.noisy else repeats.changed) <= start:
+            return "the head has moved, but no pixel has changed: the camera is frozen"
+        paused = self._running.paused - self._lag.paused_at_start
+        unseen = _REST_SPAN + (0 if in_scene else _UNSEEN_TURN_DEG / self.rig.speed)
+        stopped_early = repeats.changed + paused + unseen < self.joints.moving_until
+        if stopped_early and not (in_scene and appearance.detail < 1):
             return "the picture stopped changing before the head stopped: the camera is frozen"
         return ""
 
+    def _shown_from(self, look: _Look, pose: Pose, age: float) -> float:
+        """The exposure from which frames show the head where it now rests."""
+        lag, hinted = self._history.lag, self.clock.unexplained(age)
+        if self._turned(pose):
+            shown = self._lag.shown_from(self._stop, look.appearance, hinted)
+            # Before an episode's first glimpse, the move was not ours, and its start is unknown.
+            return max(shown, self._stop + (lag or 0.0)) if self._taken is None else shown
+        if lag is None and self._live and self._history.latest is None:
+            # Nothing has measured the lag yet, so whatever hints at one is believed.
+            first = self._first_pose
+            moved = first and _ANY_HEAD.distance(first, pose) > _REAL_TURN
+            lag = LONGEST_LAG if moved else hinted if hinted < 2 * LONGEST_LAG else 0
+        return self._stop + (lag or 0.0)
 
-def thumbnail(pixels: Pixels) -> Thumbnail:
-    thinning = max(1, min(pixels.shape[:2]) // 192)
-    thin = np.ascontiguousarray(pixels[::thinning, ::thinning, 1]).astype(np.float32)
-    return np.asarray(cv2.resize(thin, (64, 48), interpolation=cv2.INTER_AREA), np.float32)
+    def _lag_doubt(self, look: _Look, until: float) -> str:
+        if look.exposed >= until:
+            return ""
+        self._known_wait = max(self._known_wait, until - self._since)
+        return "the pictures are behind the head"
 
+    def _rest_doubt(self, look: _Look, earlier: Appearance, now: float) -> str:
+        waited, comparison = self._waited(now), Comparison(look.appearance, earlier)
+        # An object is often too small a part of the picture to count in `at_rest`.
+        wary = self.rig.subject == "object" and waited < min(LONGEST_LAG, 4 * self.rig.timeout)
+        if not comparison.at_rest or (wary and comparison.anything_moved):
+            return "the picture does not come to rest"
+        if comparison.exposure_changed and waited < min(_EXPOSURE_PATIENCE, 3 * self.rig.timeout):
+            return "the exposure is still changing"
+        since = max(look.exposed - _FOCUS_SPAN, self._stop + max(self._history.lag or 0.0, 0.0))
+        rested = [other.appearance for other in self._looks if other.exposed >= since][:-1]
+        samples = [earlier, *rested[:: len(rested) // 6 + 1]]
+        if waited < min(_FOCUS_PATIENCE, 4 * self.rig.timeout) and any(
+            Comparison(look.appearance, other).focus_changed for other in samples
+        ):
+            return "the focus is still changing"
+        return ""
 
-def _change(a: Thumbnail, b: Thumbnail, share: float) -> float:
-    """The difference that `share` of the picture's blocks stay under, brightness aside.
-
-    Blocks without detail cannot show motion, so only those with some are counted.
-    """
-
-    def blocks(picture: Thumbnail) -> Thumbnail:
-        return picture.reshape(6, 8, 8, 8).swapaxes(1, 2).reshape(48, 64)
-
-    gain = np.median((a + 1) / (b + 1))
-    detail = np.maximum(blocks(a).std(1), blocks(b).std(1))
-    differences = blocks(np.abs(a - b * gain)).mean(1)[detail >= 0.25 * detail.mean()]
-    return float(np.quantile(differences, share))
+    def _take(self, pixels: Pixels, look: _Look, pose: Pose, now: float) -> Frame:
+        calibration = self._lenses.calibration((pixels.shape[0], pixels.shape[1]))
+        pixels, lens = rectify(pixels, calibration, self.rig.camera_roll)
+        if self.rig.subject == "object" and self._backdrop:
+            pixels, lens = self._backdrop.cut_out(pixels), object_views.LENS
+        self._lag.taken(self._taken is not None and self._turned(pose))
+        if self.rig.subject == "scene":
+            least = 2 * STILL + math.radians(max(self.rig.backlash))
+            self._real_turn = min(_REAL_TURN, least + math.radians(min(lens.fov_deg)) / 15)
+        history = self._history
+        if history.noisy is not False:
+            others = (other.appearance for other in list(self._looks)[-3:-1])
+            history.noisy = any(Comparison(look.appearance, other).noisy for other in others)
+        history.latest, self.pose, self._taken = View(look.appearance, pose, now), None, now
+        if self.rig.feedback:
+            trailing = _ANY_HEAD.move(self.joints.pose, self.joints.gaze)
+            pose = Pose(pose.pan + trailing.pan, pose.tilt + trailing.tilt)
+        return Frame(pixels, pose, lens)

@@ -1,4 +1,4 @@
-"""A camera with a real lens and an automatic exposure, looking at a simulated world."""
+"""A camera with a real lens, some noise and an automatic exposure, in a simulated world."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import torch
 
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.results.belief import to_bytes
-from look_around_ros.rig.calibration import COEFFICIENTS, Calibration
+from look_around_ros.rig.calibration import COEFFICIENTS, Calibration, is_rectified
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.settings.camera import DEFAULT_FOV
 from look_around_ros.settings.graph import SimSettings
@@ -24,6 +24,8 @@ Renderer = Callable[[Pose, Lens, tuple[int, int]], Pixels]
 """What an upright pinhole camera sees."""
 _EXPOSURE_LAG = 0.25
 _WIDEST_CUT = 1280
+_NOISY_SHARE, _NOISE_PATTERNS = 50, 4096
+"""One value in so many is a level too bright, in a pattern that shifts with each frame."""
 
 
 def panorama_renderer(path: Path) -> Renderer:
@@ -50,12 +52,23 @@ class SimulatedCamera:
         self.calibration = Calibration(lens, size, model, settings.sim_distortion)
         self.render, self._auto_exposure = render, settings.sim_auto_exposure
         self._lens, self._size, self._map = lens, size, None
-        if settings.sim_distortion or rig.camera_roll:
-            self._lens, self._size, self._map = _warping(self.calibration, rig.camera_roll)
+        optics = Calibration(lens, size) if is_rectified(rig) else self.calibration
+        if optics.distortion or rig.camera_roll:
+            self._lens, self._size, self._map = _warping(optics, rig.camera_roll)
         self._latest: tuple[Renderer, Pose, Pixels] | None = None
         self._gain = 1.0
+        count = size[0] * size[1] * 3 + _NOISE_PATTERNS
+        draws = np.random.default_rng(settings.sim_seed).integers(0, _NOISY_SHARE, count, np.uint8)
+        self._noise, self._frames = (draws == 0).view(np.uint8), 0
 
     def expose(self, pose: Pose, seconds_since_last: float) -> Pixels:
+        """As from a real sensor, no two frames are equal: that is how a frozen camera is told."""
+        pixels = self._noiseless(pose, seconds_since_last)
+        self._frames += 1
+        noise = self._noise[self._frames % _NOISE_PATTERNS :][: pixels.size]
+        return np.asarray(cv2.add(pixels, noise.reshape(pixels.shape)), np.uint8)
+
+    def _noiseless(self, pose: Pose, seconds_since_last: float) -> Pixels:
         if self._latest is None or self._latest[:2] != (self.render, pose):
             pixels: Any = self.render(pose, self._lens, self._size)
             if self._map is not None:

@@ -1,0 +1,82 @@
+"""When a frame was exposed, whatever its stamp says and however long it waited for us."""
+
+import math
+from collections import deque
+
+TICK = 0.05
+"""Seconds between the calls by which a live process shows `RunningTime` that it runs."""
+_PAUSE = 3 * TICK
+_DRAINING = 0.2
+"""Seconds of running in which the messages that queued up during a pause are all handed over."""
+_SAME_CLOCK = 2.0
+"""A stamp older than this, or in the future, is taken to be on another clock."""
+
+
+class FrameClock:
+    """Bounds when frames were exposed, whether stamps are right, skewed, zero or backwards."""
+
+    def __init__(self, latency: float) -> None:
+        self._latency = latency
+        self._ages: deque[float] = deque(maxlen=30)
+        self._arrivals: deque[float] = deque(maxlen=30)
+        self._stamp = -math.inf
+
+    def exposure(self, stamp: float, age: float, now: float) -> float:
+        """The earliest exposure of a frame that arrives `now`, `age` after its `stamp`."""
+        if stamp <= self._stamp:
+            self._ages.clear()
+        self._stamp = stamp
+        self._ages.append(age)
+        self._arrivals.append(now)
+        queued = age - min(self._ages)
+        believed = stamp > 0 and 0 <= age < _SAME_CLOCK
+        return now - max(queued + self._latency, age if believed else 0)
+
+    def unexplained(self, age: float) -> float:
+        """The part of `age` that `exposure` puts down to another clock."""
+        return age - self._latency if age >= _SAME_CLOCK and self._stamp > 0 else 0.0
+
+    @property
+    def rate(self) -> float | None:
+        """Frames a second, lately."""
+        span = self._arrivals[-1] - self._arrivals[0] if self._arrivals else 0
+        return (len(self._arrivals) - 1) / span if span > 0 else None
+
+    @property
+    def trouble(self) -> str | None:
+        """What is wrong with the stamps."""
+        if len(self._arrivals) < 3:
+            return None
+        if len(self._ages) < 2:
+            return (
+                "the camera's stamps are zero"
+                if self._stamp == 0
+                else "the camera's stamps do not advance"
+            )
+        age = min(self._ages)
+        if not -0.05 <= age < _SAME_CLOCK:
+            return f"the camera's clock is {abs(age):.1f} s {'behind' if age > 0 else 'ahead'}"
+        return None
+
+
+class RunningTime:
+    """Notices when this process was suspended or starved, and so heard its messages late."""
+
+    def __init__(self) -> None:
+        self.paused = 0.0
+        """Seconds for which it has not run, in all."""
+        self._ticked: float | None = None
+        self._pauses: deque[tuple[float, float]] = deque()
+        """When each recent pause began, and the running time at its end."""
+
+    def tick(self, now: float) -> None:
+        if self._ticked is not None and now - self._ticked > _PAUSE:
+            self.paused += now - self._ticked - TICK
+            self._pauses.append((self._ticked, now - self.paused))
+        while self._pauses and now - self.paused - self._pauses[0][1] > _DRAINING:
+            self._pauses.popleft()
+        self._ticked = now
+
+    def earliest(self, heard: float) -> float:
+        """When a message that we have only just `heard` may really have come."""
+        return min(heard, self._pauses[0][0]) if self._pauses else heard
