@@ -1,11 +1,12 @@
 """Real nodes on real DDS, in this process or in processes of their own."""
 
+import contextlib
 import itertools
 import math
-import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -94,9 +95,8 @@ class Probe:
     def finish(self):
         """The episode's folder, once it is over and saved."""
         self.until(lambda: self.state.status != RUNNING, 90)
-        self.until(lambda: self.health["reconstruction"].get("closed") == self.state.episode)
-        if "recorder" in self.health:
-            self.until(lambda: self.health["recorder"].get("closed") == self.state.episode)
+        for role in {"reconstruction", "recorder"} & set(self.health):
+            self.until(lambda role=role: self.health[role].get("closed") == self.state.episode)
         return Path(self.health["reconstruction"]["folder"])
 
     def episode(self):
@@ -153,6 +153,7 @@ class Live(Probe):
     def assert_holds(self):
         """The head comes to rest at once, and stays there."""
         self.wait(0.4)
+        self.until(lambda: self.health.get("driver", {}).get("motion") != "braking", 5)
         pose, counts = self.head.pose, list(map(len, self.commands))
         self.wait(0.8)
         assert (self.head.pose, list(map(len, self.commands))) == (pose, counts)
@@ -191,7 +192,7 @@ class Processes:
     _numbers = itertools.count()
 
     def __init__(self):
-        self.running = {}
+        self.running, self._guards = {}, []
 
     def start(self, name, *command):
         log = Path(f"{name}-{next(self._numbers)}.log").absolute()
@@ -199,6 +200,9 @@ class Processes:
             process = subprocess.Popen(
                 list(map(str, command)), stdout=file, stderr=file, start_new_session=True
             )
+        # The guard's input ends when this process does, even if it is killed outright.
+        guard = ["bash", "-c", f"read -r; kill -KILL -- -{process.pid} 2>/dev/null"]
+        self._guards.append(subprocess.Popen(guard, stdin=subprocess.PIPE, start_new_session=True))
         self.running[name] = process, log
         return process
 
@@ -213,6 +217,9 @@ class Processes:
     def command(self, *arguments, name="command"):
         return self.start(name, sys.executable, "-m", "look_around_ros", *arguments)
 
+    def signal(self, name, number):
+        self.running[name][0].send_signal(number)
+
     def log(self, name):
         return self.running[name][1].read_text()
 
@@ -220,10 +227,34 @@ class Processes:
         return self
 
     def __exit__(self, *error):
+        for guard in self._guards:
+            guard.communicate()
         for process, _ in self.running.values():
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+            process.wait()
+
+
+def as_parameters(settings):
+    return {k: list(map(float, v)) if isinstance(v, tuple) else v for k, v in settings.items()}
+
+
+@contextlib.contextmanager
+def stuttering(process):
+    """The process is suspended for 0.4 s in every 0.5 s."""
+    over = threading.Event()
+
+    def stutter():
+        while not over.wait(0.1):
+            process.send_signal(signal.SIGSTOP)
+            over.wait(0.4)
+            process.send_signal(signal.SIGCONT)
+
+    thread = threading.Thread(target=stutter)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
 
 
 def flags(settings):

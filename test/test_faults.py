@@ -21,7 +21,7 @@ def subscriptions(graph, topic):
 
 
 @pytest.mark.parametrize(("reliable", "width"), [(False, 160), (True, 1280)])
-def test_faults_1_and_2_the_cameras_reliability_is_matched(live, reliable, width):
+def test_the_cameras_reliability_is_matched(live, reliable, width):
     graph = live(
         sim_reliable=reliable,
         sim_width=width,
@@ -37,7 +37,7 @@ def test_faults_1_and_2_the_cameras_reliability_is_matched(live, reliable, width
     assert 2 < float(graph.health["camera"]["frames_per_second"]) < 15
 
 
-def test_fault_3_it_waits_for_the_controller_and_latches_no_motion(live):
+def test_it_waits_for_the_controller_and_latches_no_motion(live):
     graph = live(without=["sim"], pan_limits=(-90, 90), tilt_limits=(-9, 9))
     joints = graph.node.create_publisher(JointState, "/sim/joint_states", 1)
     graph.until(
@@ -52,7 +52,7 @@ def test_fault_3_it_waits_for_the_controller_and_latches_no_motion(live):
         assert info.qos_profile.durability == DurabilityPolicy.VOLATILE
 
 
-def test_fault_4_buffered_frames_under_fresh_stamps(live):
+def test_buffered_frames_under_fresh_stamps_are_not_misplaced(live):
     assert min(placement_psnr(live(sim_latency=0.8, sim_stamps="publication").episode())) > 45
 
 
@@ -64,19 +64,19 @@ def test_fault_4_buffered_frames_under_fresh_stamps(live):
         ({"sim_skew": -37}, "37.0 s behind"),
     ],
 )
-def test_fault_5_bad_stamps_are_survived_and_reported(live, clock, report):
+def test_bad_stamps_are_survived_and_reported(live, clock, report):
     graph = live(**clock)
     assert min(placement_psnr(graph.episode())) > 45
     assert report in graph.health["camera"]["message"].replace("37.1", "37.0")
 
 
-def test_fault_6_simulated_time_without_a_clock(live):
+def test_simulated_time_without_a_clock_is_survived_and_reported(live):
     graph = live(use_sim_time=True)
     assert min(placement_psnr(graph.episode())) > 45
     assert "nothing publishes /clock" in graph.health["driver"]["message"]
 
 
-def test_fault_6_a_clock_that_loops(live):
+def test_a_clock_that_loops_is_survived(live):
     graph = live(use_sim_time=True, glimpses=5)
     clock = graph.node.create_publisher(Clock, "/clock", 1)
     graph.node.create_timer(
@@ -88,7 +88,7 @@ def test_fault_6_a_clock_that_loops(live):
     assert min(placement_psnr(graph.episode())) > 45
 
 
-def test_fault_7_an_empty_camera_info_is_refused_by_name(live):
+def test_an_empty_camera_info_is_refused_by_name(live):
     graph = live(sim_calibrated=False, timeout=0.3)
     graph.start()
     graph.until(lambda: "CameraInfo holds no focal length" in graph.state.reason)
@@ -103,11 +103,11 @@ def test_fault_7_an_empty_camera_info_is_refused_by_name(live):
         {"sim_encoding": "bayer_gbrg16"},
     ],
 )
-def test_fault_8_other_encodings(live, camera):
+def test_other_encodings_give_the_right_colours(live, camera):
     assert min(placement_psnr(live(glimpses=2, sim_width=320, **camera).episode())) > 30
 
 
-def test_fault_8_broken_frames_are_dropped_with_one_message(live, capfd):
+def test_broken_frames_are_dropped_with_one_message(live, capfd):
     graph = live(glimpses=2)
     broken = graph.node.create_publisher(Image, "/sim/image_raw", 1)
     graph.node.create_timer(
@@ -117,7 +117,7 @@ def test_fault_8_broken_frames_are_dropped_with_one_message(live, capfd):
     assert capfd.readouterr().err.count("dropped a frame") <= 2
 
 
-def test_fault_11_joints_from_several_publishers(live):
+def test_joints_from_several_publishers_are_merged(live):
     graph = live()
     graph.nodes["sim"]._joints = None
     publishers = [graph.node.create_publisher(JointState, "/sim/joint_states", 9) for _ in "ab"]
@@ -133,7 +133,7 @@ def test_fault_11_joints_from_several_publishers(live):
     assert min(placement_psnr(graph.episode())) > 45
 
 
-def test_fault_12_a_second_publisher_of_zeros_is_named(live):
+def test_a_second_publisher_of_zeros_is_named(live):
     graph = live(speed=60, policy="large-action")
     zeros = graph.node.create_publisher(JointState, "/sim/joint_states", 1)
     graph.node.create_timer(
@@ -146,14 +146,14 @@ def test_fault_12_a_second_publisher_of_zeros_is_named(live):
     assert graph.commanded()[-1]["pan"] > 0.03  # The hold did not believe a zero.
 
 
-def test_fault_14_pixels_are_handed_over_as_one_array(monkeypatch):
+def test_pixels_are_handed_over_as_one_array(monkeypatch):
     handed = []
     monkeypatch.setattr(messages, "Image", lambda **fields: handed.append(fields["data"]))
     messages.image(np.zeros((720, 1280, 3), np.uint8), messages.header(0, ""))
     assert (handed[0].typecode, len(handed[0])) == ("B", 720 * 1280 * 3)
 
 
-def test_fault_15_an_idle_graph_listens_to_neither_camera_nor_joints(live):
+def test_an_idle_graph_listens_to_neither_camera_nor_joints(live):
     graph = live(glimpses=1)
     graph.episode()
     graph.until(

@@ -92,7 +92,7 @@ def test_the_rviz_config_shows_our_results_with_their_qos():
     )
 
 
-def test_fault_10_body_and_optical_frames_follow_rep_103(live):
+def test_body_and_optical_frames_follow_rep_103(live):
     graph = live(glimpses=1)
     glimpses = graph.watch("glimpse")
     graph.episode()
@@ -130,14 +130,16 @@ def test_nothing_moves_before_start_and_each_start_begins_where_the_head_is(live
 
 
 def test_stop_holds_the_rig_and_keeps_what_was_seen(live):
-    graph = live(**SLOW)
+    graph = live(**SLOW | {"speed": 10})
     graph.start()
     graph.until_moving()
     assert not graph.call("start").success
     saved = graph.call("save")
     assert saved.success and index(saved.message)["ended"] == "unfinished"
-    assert graph.call("stop").success
+    assert graph.call("stop").message == "stopped"
+    stopped_at = graph.head.pose
     graph.assert_holds()
+    assert graph.head.pose == stopped_at
     assert graph.head.pose.degrees()[0] < 80
     assert index(graph.finish())["ended"] == "stopped on request"
     assert graph.health["policy"]["message"] == "stopped on request"
@@ -164,7 +166,7 @@ def test_a_dead_peer_holds_the_rig(live, role, tmp_path):
 
 @pytest.mark.parametrize("role", ["driver", "policy"])
 def test_a_restarted_node_replays_nothing(live, role):
-    graph = live(**SLOW)
+    graph = live(**SLOW | {"speed": 20})
     graph.start()
     graph.until_moving()
     graph.kill(role)
@@ -175,9 +177,9 @@ def test_a_restarted_node_replays_nothing(live, role):
             or graph.state.status == "idle"
         )
     )
-    graph.wait(2.2 if role == "driver" else 0)  # A dead driver's last command runs to its end.
+    graph.wait(1)  # A dead driver's last command runs to its end.
     graph.assert_holds()
-    assert graph.head.pose.degrees()[0] <= 90.01
+    assert graph.head.pose.degrees()[0] < 80
 
 
 @pytest.mark.parametrize("fault", ["stalled", "feedback lost"])
@@ -192,7 +194,6 @@ def test_after_a_fault_nothing_moves_until_start(live, fault):
     assert fault in index(folder)["ended"] and fault in graph.health["driver"]["message"]
     assert graph.health["driver"]["level"] == b"\x02"
     sim._joints = publisher
-    graph.wait(0.6)  # Unsure where the head is, the hold takes its time.
     graph.assert_holds()
     assert min(placement_psnr(graph.episode())) > 45
 
@@ -299,7 +300,7 @@ def test_an_object_before_a_photograph_looks_like_a_training_view(live, tmp_path
     labels, confidences = graph.watch("label"), graph.watch("confidence")
     graph.until(lambda: "empty scene" in graph.health.get("policy", {}).get("obstacle", ""))
     graph.call("/sim/object_present", SetBool.Request(data=False), SetBool)
-    assert graph.call("background").success and (tmp_path / "empty.png").exists()
+    assert graph.call("background").success and not (tmp_path / "empty.png").exists()
     graph.call("/sim/object_present", SetBool.Request(data=True), SetBool)
     folder = graph.episode()
 

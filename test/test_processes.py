@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -55,7 +56,7 @@ def test_separate_nodes_give_the_belief_that_explore_gives(tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_fault_16_a_signal_holds_the_rig_saves_and_exits_quietly(tmp_path, number):
+def test_a_signal_holds_the_rig_saves_and_exits_quietly(tmp_path, number):
     limits = {
         "pan_limits": (-170, 170),
         "tilt_limits": (-80, 80),
@@ -119,18 +120,43 @@ def test_run_once_stays_under_sim_and_exits(tmp_path):
         ("policy", {"policy": "peek-error"}, "peeks"),
     ],
 )
-def test_fault_17_a_bad_parameter_gets_one_line(role, parameters, cause):
+def test_a_bad_parameter_gets_one_line(role, parameters, cause):
     with Processes() as processes:
         assert processes.node(role, **parameters).wait(60) == 2
         (line,) = processes.log(role).splitlines()
         assert cause in line
 
 
-def test_fault_17_a_whole_number_is_taken_for_a_float_and_no_limits_mean_no_start():
+def test_a_whole_number_is_taken_for_a_float_and_a_lone_node_starts_nothing():
     with Processes() as processes, contextlib.closing(Probe("")) as probe:
         processes.node("policy", rig="generic", speed=50, settle=1)
         assert "waiting for" in probe.call("start").message
         assert "nothing moves until" in processes.log("policy")
+
+
+def test_a_second_graph_says_that_another_runs_and_starts_nothing(live):
+    graph = live(glimpses=1)
+    episode = graph.episode().name
+    with Processes() as processes:
+        run = processes.command("run", "--once", *flags(QUICK | QUICK_SIM))
+        graph.until(lambda: run.poll() is not None, 90)
+        assert run.returncode == 2 and "another graph runs" in processes.log("command")
+    assert graph.nodes["policy"].state.episode == episode
+
+
+def test_a_killed_test_run_leaves_no_process():
+    script = (
+        "import os, graphs; child = graphs.Processes().start('child', 'sleep', 60); "
+        "print(child.pid, flush=True); os.kill(os.getpid(), 9)"
+    )
+    with Processes() as processes:
+        path = f"import sys; sys.path.insert(0, {str(ROOT / 'test')!r}); "
+        processes.start("run", sys.executable, "-c", path + script).wait(60)
+        status, deadline = Path(f"/proc/{int(processes.log('run'))}/status"), time.monotonic() + 10
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        while "zombie" not in status.read_text():
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
 
 
 def test_a_node_without_torch_prints_the_remedy():

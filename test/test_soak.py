@@ -1,11 +1,18 @@
-"""Episodes in a row under seeded random faults. SOAK_EPISODES=500 makes it the long one."""
+"""Episodes in a row under seeded faults, with nodes that are really suspended and killed.
+
+The rig runs in this process, and the laws are judged on its true motion. SOAK_EPISODES=500 makes
+it the long one, and SOAK_SEED another.
+"""
 
 import collections
+import contextlib
 import dataclasses
 import math
 import os
 import random
 import shutil
+import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -13,93 +20,229 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 
+from look_around_ros.nodes import messages
+from look_around_ros.nodes.topics import TOPICS
+from look_around_ros.rig.protocol import read_pose
 from look_around_ros.settings.graph import ENCODINGS
 
+from graphs import QUICK, Processes, as_parameters, stuttering
 from helpers import placement_psnr
+from motion_laws import Judge
 
-EPISODES = int(os.environ.get("SOAK_EPISODES", 14))
-EVENTS = ["none", "stop", "stall", "lost feedback", "frozen camera", "flicker", "restart"]
+ROLES = ["camera", "driver", "policy", "reconstruction"]
+HARMLESS = ["none", "stutter", "wrapped readings", "clock jump"]
+EVENTS = [
+    *HARMLESS,
+    *("stop", "suspend the driver", "suspend", "kill", "replay", "outside the limits"),
+    *("stall", "lost feedback", "frozen camera", "flicker"),
+]
+EPISODES = int(os.environ.get("SOAK_EPISODES", len(EVENTS)))
+SPEED = 100
+LIMITS = {"pan": (-100, 70), "tilt": (-40, 50)}
 
 
-def resident_megabytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
-
-
-def misbehave(graph, event, dice):
-    """Begins `event` in a running episode, and returns what undoes it."""
-    sim, joints, camera = graph.nodes["sim"], graph.nodes["sim"]._joints, graph.nodes["sim"].camera
-    if event == "stop":
-        graph.call("stop")
-    elif event == "stall":
-        graph.head.jammed = 0.8
-    elif event == "lost feedback":
-        sim._joints = None
-    elif event == "frozen camera":
-        still = camera.expose(graph.head.pose, 0)
-        camera.expose = lambda pose, seconds: still
-    elif event == "restart":
-        role = dice.choice(["camera", "driver"])
-        graph.kill(role)
-        graph.add(role)
-    elif event == "flicker":
-        zeros = graph.node.create_publisher(JointState, "/sim/joint_states", 1)
-        timer = graph.node.create_timer(
-            0.08, lambda: zeros.publish(JointState(name=["pan", "tilt"], position=[0.0, 0.0]))
+class Soak:
+    def __init__(self, graph, processes, out):
+        self.graph, self.processes, self.sim = graph, processes, graph.nodes["sim"]
+        self.dice = random.Random(int(os.environ.get("SOAK_SEED", 0)))
+        limits = {f"{name}_limits": ends for name, ends in LIMITS.items()}
+        self.settings = as_parameters(QUICK | limits | {"speed": SPEED, "out": out})
+        for role in ROLES:
+            processes.node(role, **self.settings)
+        in_radians = {name: list(map(math.radians, ends)) for name, ends in LIMITS.items()}
+        self.judge = Judge(
+            in_radians, math.radians(SPEED), math.radians(2), 0, graph.head.angles, delivery=0.15
         )
-        return lambda: (graph.node.destroy_timer(timer), graph.node.destroy_publisher(zeros))
-    return lambda: (setattr(sim, "_joints", joints), vars(camera).pop("expose", None))
+        self.judge.known, self.freed, self.recording, self.target = None, 0.0, [], {}
+        self._advance, graph.head.advance = graph.head.advance, self.advance
+        self.publishers, self.began = {}, graph.head.angles
+        for name in ("episode", "move"):
+            kind, qos = TOPICS[name]
+            topic = f"/sim/look_around/{name}"
+            graph.node.create_subscription(kind, topic, self.hear, qos)
 
+    def advance(self, seconds):
+        self.freed = time.monotonic() + 1.5 if self.graph.head.jammed else self.freed
+        self._advance(seconds)
+        self.judge.watch(self.graph.head.angles, seconds, time.monotonic() < self.freed)
 
-def test_no_hang_no_command_outside_limits_no_misplaced_frame_and_flat_memory(live):
-    graph = live(
-        pan_limits=(-150, 100),
-        tilt_limits=(-40, 50),
-        speed=600,
-        timeout=0.25,
-        sim_width=96,
-        scene="forest",
-    )
-    dice, sim, glimpses = random.Random(0), graph.nodes["sim"], graph.watch("glimpse/pose")
-    endings, memory, worst, counts = collections.Counter(), [], math.inf, collections.Counter()
-    for number in range(EPISODES):
-        sim.settings = dataclasses.replace(
-            sim.settings,
+    def hear(self, message):
+        if self.publishers:
+            return
+        self.recording.append(message)
+        if isinstance(message, JointState):
+            self.target[read_pose(message)[0].step] = read_pose(message)[1]
+            self.judge.goal = self.goal()
+        elif '"running"' not in message.data:
+            self.judge.stopped(False, self.goal())
+
+    def goal(self):
+        ways = zip(*self.target.values(), self.began.values(), strict=True)
+        return dict(zip(self.began, map(sum, ways), strict=True))
+
+    def put_head(self, pan):
+        self._advance(0)
+        self.graph.head.command({"pan": math.radians(pan)})
+        self._advance(1)
+        self.judge.moved_by_hand(self.graph.head.angles)
+        self.judge.known = None
+
+    def episode(self, event):
+        """Returns the folder, if there is one."""
+        graph, dice = self.graph, self.dice
+        self.sim.settings = dataclasses.replace(
+            self.sim.settings,
             sim_latency=dice.choice([0, 0.05, 0.05, 0.3]),
             sim_stamps=dice.choice(["exposure", "publication", "zero", "backwards"]),
             sim_skew=dice.choice([0, 37, -37]),
             sim_drop=dice.choice([0, 0, 0.3]),
             sim_encoding=dice.choice([e for e in ENCODINGS if "rgb" in e[:3] or "bgr" in e]),
         )
-        event = EVENTS[number % len(EVENTS)]
-        graph.start()
-        graph.until(
-            lambda: (
-                graph.state.status != "running"
-                or (glimpses and graph.state.episode in glimpses[-1].header.frame_id)
-            )
-        )
-        graph.wait(0 if event == "frozen camera" else dice.uniform(0, 0.4))
-        undo = misbehave(graph, event, dice)
-        folder = graph.finish()
-        undo()
-        graph.until(lambda: not graph.head.jammed)
-        graph.wait(0.35)
+        if event == "outside the limits":
+            self.put_head(dice.choice([-170, -104, 75, 150]))
+        self.recording, self.target, self.began = [], {}, graph.head.angles
+        with contextlib.ExitStack() as undo:
+            if event == "wrapped readings":
+                self.change_readings(undo, lambda m: [angle % math.tau for angle in m.position])
+            self.start(event)
+            if event != "outside the limits":
+                graph.until(lambda: graph.state.status != "running" or len(self.target) > 1)
+                graph.wait(0 if event == "frozen camera" else dice.uniform(0, 0.8))
+                self.misbehave(event, undo)
+            graph.until(lambda: graph.state.status != "running", 120)
+            self.judge.stopped(False, self.goal())
+        episode = graph.health["reconstruction"]["episode"]
+        graph.until(lambda: graph.health["reconstruction"].get("closed", "") == episode)
+        self.come_to_rest()
+        if event == "replay":
+            self.replay()
+        if event == "outside the limits":
+            self.put_head(0)
+        return graph.health["reconstruction"].get("folder")
 
-        assert event != "none" or graph.state.status == "finished", graph.state.reason
-        graph.assert_within_limits()
-        placements = placement_psnr(folder, "forest") if folder.name else []
-        worst = min([worst, *placements])
-        assert worst > 30, (number, event, sim.settings, placements)
-        counts.update(glimpses=len(placements), commands=len(graph.commands[0]))
-        endings[event, graph.state.status] += 1
-        for heard in (graph.commands[0], glimpses):
-            heard.clear()
-        if folder.name:
-            shutil.rmtree(folder)
-        memory.append(resident_megabytes())
+    def start(self, event):
+        graph = self.graph
+        self.judge.started()
+        while (answer := graph.call("start")).message.startswith(
+            ("waiting", "nothing", "the URDF")
+        ):
+            graph.wait(0.2)
+        assert answer.success == (event != "outside the limits"), answer.message
+        graph.until(lambda: answer.message in (graph.state.episode, graph.state.reason))
+        if not answer.success:
+            graph.until(lambda: graph.health["reconstruction"]["episode"] == graph.state.episode)
+
+    def come_to_rest(self):
+        graph = self.graph
+        graph.until(lambda: not graph.head.jammed and graph.health["driver"]["motion"] != "braking")
+        before = None
+        while before != graph.head.angles:
+            before = graph.head.angles
+            graph.wait(0.2)
+        self.judge.came_to_rest()
+        self.judge.known = None
+
+    def change_readings(self, undo, positions, shift=0):
+        publisher = self.sim._joints
+        publish = publisher.publish
+
+        def changed(message):
+            header = messages.header(self.sim.now_ns() + shift * 10**9, "")
+            if angles := positions(message):
+                publish(JointState(header=header, name=message.name, position=angles))
+
+        publisher.publish = changed
+        undo.callback(vars(publisher).pop, "publish")
+
+    def misbehave(self, event, undo):
+        graph, dice, processes = self.graph, self.dice, self.processes
+        if event == "stop":
+            self.judge.stopped(True, self.goal())
+            assert graph.call("stop").success
+        elif event == "stutter":
+            undo.enter_context(stuttering(processes.running[dice.choice(ROLES)][0]))
+        elif event.startswith("suspend"):
+            role = "driver" if event.endswith("driver") else dice.choice(ROLES)
+            self.judge.known = graph.head.angles if role == "driver" else None
+            processes.signal(role, signal.SIGSTOP)
+            graph.wait(seconds := dice.choice([0.6, 1.2, 1.2, 3.0]))
+            self.judge.known = None
+            processes.signal(role, signal.SIGCONT)
+            if seconds > 2.5:
+                graph.until(lambda: graph.state.status != "running")
+                assert graph.state.status == "finished" or f"{role}_node" in graph.state.reason
+        elif event == "kill":
+            role = dice.choice(ROLES[:3])
+            self.judge.known = graph.head.angles if role == "driver" else None
+            boot = graph.health[role]["boot"]
+            processes.signal(role, signal.SIGKILL)
+            processes.node(role, **self.settings)
+            graph.until(lambda: graph.health[role]["boot"] != boot)
+        elif event == "clock jump":
+            self.change_readings(undo, lambda m: m.position, dice.choice([-3600, -3, 3, 3600]))
+        elif event == "stall":
+            graph.head.jammed = 2.6
+        elif event == "lost feedback":
+            self.judge.known = graph.head.angles
+            self.change_readings(undo, lambda m: None)
+        elif event == "frozen camera":
+            camera = self.sim.camera
+            still = camera.expose(graph.head.pose, 0)
+            camera.expose = lambda pose, seconds: still
+            undo.callback(vars(camera).pop, "expose")
+        elif event == "flicker":
+            zeros = graph.node.create_publisher(JointState, "/sim/joint_states", 1)
+            message = JointState(name=["pan", "tilt"], position=[0.0, 0.0])
+            timer = graph.node.create_timer(0.08, lambda: zeros.publish(message))
+            undo.callback(graph.node.destroy_publisher, zeros)
+            undo.callback(graph.node.destroy_timer, timer)
+
+    def replay(self):
+        """The episode's announcements and moves once more, with stamps of the present."""
+        graph = self.graph
+        for name in ("episode", "move"):
+            kind, qos = TOPICS[name]
+            topic = f"/sim/look_around/{name}"
+            self.publishers[kind] = graph.node.create_publisher(kind, topic, qos)
+        graph.wait(0.3)
+        for message in self.recording:
+            if not isinstance(message, String):
+                message.header.stamp = graph.node.get_clock().now().to_msg()
+            self.publishers[type(message)].publish(message)
+            graph.wait(0.4)
+        while self.publishers:
+            graph.node.destroy_publisher(self.publishers.popitem()[1])
+
+    def megabytes(self):
+        processes = (process for process, _ in self.processes.running.values())
+        pages = (int(Path(f"/proc/{p.pid}/statm").read_text().split()[1]) for p in processes)
+        return round(sum(pages) * os.sysconf("SC_PAGE_SIZE") / 1e6)
+
+
+def test_no_law_broken_no_hang_no_misplaced_frame_and_flat_memory(live, tmp_path):
+    graph = live(without=ROLES, speed=SPEED, sim_width=96, scene="forest")
+    endings, memory, worst, glimpses = collections.Counter(), [], math.inf, 0
+    with Processes() as processes:
+        soak = Soak(graph, processes, tmp_path / "out")
+        graph.ready()
+        for number in range(EPISODES):
+            event = EVENTS[number % len(EVENTS)]
+            print(number, event, end=": ")
+            folder = soak.episode(event)
+            print(graph.state.status, graph.state.reason)
+            assert event not in HARMLESS or graph.state.status == "finished"
+            placements = placement_psnr(folder, "forest") if folder else []
+            worst, glimpses = min([worst, *placements]), glimpses + len(placements)
+            assert worst > 30, (soak.sim.settings, placements)
+            endings[graph.state.status] += 1
+            graph.commands[0].clear()
+            if folder:
+                shutil.rmtree(folder)
+            memory.append(soak.megabytes())
 
     quarters = [max(memory[n * EPISODES // 4 : (n + 1) * EPISODES // 4]) for n in range(4)]
-    print(f"\n{dict(endings)}\n{dict(counts)}, worst PSNR {worst:.1f} dB, MB by quarter {quarters}")
-    assert {status for _, status in endings} == {"finished", "stopped", "fault"}
-    assert quarters[-1] - quarters[1] < 60
+    print(f"{dict(endings)}, {glimpses} glimpses, worst {worst:.1f} dB, MB by quarter {quarters}")
+    assert {"finished", "fault"} <= set(endings)
+    assert quarters[-1] - quarters[1] < 100

@@ -5,7 +5,8 @@
 format: 1
 subject: object
 command: trajectory
-controller: scaled_joint_trajectory_controller
+# The first is the driver's default up to Kilted, and is gone in Lyrical. Only one can be active.
+controller: scaled_joint_trajectory_controller joint_trajectory_controller
 command_topic: "{controller}/joint_trajectory"
 command_joints:
   [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint, wrist_3_joint]

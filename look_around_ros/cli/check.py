@@ -15,13 +15,15 @@ _NOT_FOR_CHECKS = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--move", action="store_true", help="turn each axis slowly by about 16 degrees, and back")
-    add("--write", type=Path, default=Path("rig.yaml"), metavar="FILE",
-        help="the file that --move writes, never over another (default: rig.yaml)")  # fmt: skip
+    add("--write", type=Path, metavar="FILE",
+        help="a new file for --move to write (default: rig.yaml; none with --sim)")  # fmt: skip
     add_graph_flags(parser, omit=_NOT_FOR_CHECKS)
 
 
 def main(args: argparse.Namespace) -> int:
     graph = graph_from(args, **{} if args.rig or args.sim else {"rig": "generic"})
     roles = ["sim", "check"] if graph.simulation else ["check"]
-    options = {"check": {"write": args.write if args.move else None}}
+    # What is measured on a simulated rig says nothing of the real one.
+    write = args.write or (None if graph.simulation else Path("rig.yaml"))
+    options = {"check": {"move": args.move, "write": write}}
     return run_graph(graph, roles, args.namespace, ros_arguments(args), options)

@@ -13,8 +13,7 @@ import cv2
 from look_around_ros.errors import Fault, InputError
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.nodes.base import GraphNode
-from look_around_ros.nodes.commands import CommandPublisher
-from look_around_ros.nodes.driver import TICK
+from look_around_ros.nodes.commands import CommandPublisher, tell_joints, tick_period
 from look_around_ros.nodes.inspection import FAIL, OK, WARN, Finding, Inspection
 from look_around_ros.rig.decoding import decode
 from look_around_ros.rig.driver import Driver
@@ -33,14 +32,14 @@ _WIDEST_PICTURE = 800
 class CheckNode(GraphNode):
     """Its work is one generator, which a timer steps, so that a signal can always hold the rig."""
 
-    def __init__(self, graph: Graph, write: Path | None, **options: Any) -> None:
+    def __init__(self, graph: Graph, move: bool, write: Path | None, **options: Any) -> None:
         super().__init__("check", graph, **options)
         self._write, self._inspection = write, Inspection(self)
-        self._commands = CommandPublisher(self) if write else None
+        self._commands = CommandPublisher(self) if move else None
         self._driver: Driver | None = None
         self._lens: Lens | None = None
         self._work = self._run()
-        self.every(TICK, self._step)
+        self._ticks = self.every(tick_period(self.rig), self._step)
 
     def close(self) -> None:
         if self._driver and self._commands:
@@ -55,6 +54,7 @@ class CheckNode(GraphNode):
         except (Fault, InputError) as fault:
             print(Finding(FAIL, "moving", str(fault)))
             self.exit_status = 1
+        self._ticks.reset()
 
     def _run(self) -> Iterator[None]:
         yield from _pause(_DISCOVERY)
@@ -63,9 +63,9 @@ class CheckNode(GraphNode):
         findings = self._inspection.findings()
         print(*findings, sep="\n", flush=True)
         failed = {finding.topic for finding in findings if finding.level == FAIL}
-        if self._write and failed - {"lens"}:
+        if self._commands and failed - {"lens"}:
             print("not moving until that is mended")
-        elif self._write:
+        elif self._commands:
             turns: list[Turn] = []
             yield from self._make_turns(turns)
             self._conclude(measure(turns, self.rig), self._write)
@@ -74,36 +74,33 @@ class CheckNode(GraphNode):
 
     def _make_turns(self, turns: list[Turn]) -> Iterator[None]:
         assert self._commands
-        head = self._inspection.limits.head()
+        limits = self._inspection.limits
+        head = limits.head()
         head = (
             dataclasses.replace(head, speed=min(head.speed, _SPEED)) if self.rig.feedback else head
         )
-        driver = self._driver = Driver(self.rig, head, self._commands.send)
-        self._inspection.on_joints = lambda m: driver.joints.update(
-            m.name, m.position, time.monotonic()
-        )
-        yield from self._move(driver, 0, 0.0)
+        driver = self._driver = Driver(self.rig, head, self._commands.send, stops=limits.stops())
+        self._inspection.on_joints = lambda message: tell_joints(driver, message, self)
+        yield from self._move(driver, Pose(0.0, 0.0))
         assert driver.arrival
-        if not head.holds(*driver.arrival):
-            raise Fault("the head is outside its limits: move it inside first")
-        home = driver.arrival
+        home = head.clamp(driver.arrival)
+        if home != driver.arrival:  # It is outside by less than the tolerance.
+            yield from self._move(driver, head.move(driver.arrival, home))
         for axis in range(len(self.rig.axes)):
             back, slack, measured = _steps(head, home, axis)
-            yield from self._move(driver, axis, back)
+            yield from self._move(driver, _turn(axis, back))
             reversal = Turn([], [])
             yield from self._film(driver, axis, reversal, None)
-            yield from self._move(driver, axis, slack)
+            yield from self._move(driver, _turn(axis, slack))
             turn = Turn([], [])
             yield from self._film(driver, axis, turn, measured)
             approach = reversal.pictures[-1][1], wrap(turn.angles[0][1] - reversal.angles[0][1])
             turns.append(dataclasses.replace(turn, approach=approach))
-            yield from self._move(driver, axis, -back - slack - measured)
+            yield from self._move(driver, _turn(axis, -back - slack - measured))
         self._driver = None
 
-    def _move(self, driver: Driver, axis: int, angle: float) -> Iterator[None]:
-        driver.move(
-            driver.step + 1, Pose(angle * (axis == 0), angle * (axis == 1)), time.monotonic()
-        )
+    def _move(self, driver: Driver, displacement: Pose) -> Iterator[None]:
+        driver.move(driver.step + 1, displacement, time.monotonic())
         while driver.arrival is None:
             yield
 
@@ -119,7 +116,7 @@ class CheckNode(GraphNode):
             if time.monotonic() > patience:
                 raise Fault("the camera has stopped sending frames")
             yield
-        phases = [self._move(driver, axis, angle), _pause(catching_up)] if angle else []
+        phases = [self._move(driver, _turn(axis, angle)), _pause(catching_up)] if angle else []
         for _ in itertools.chain([None], *phases):
             turn.angles.append((driver.joints.heard, rest + wrap(driver.joints.pose[axis] - rest)))
             yield
@@ -138,15 +135,20 @@ class CheckNode(GraphNode):
             interpolation=cv2.INTER_AREA,
         )
 
-    def _conclude(self, found: Measurement, path: Path) -> None:
+    def _conclude(self, found: Measurement, path: Path | None) -> None:
         lens = self._lens
         agrees = bool(lens and found.fov_deg and abs(found.fov_deg[0] / lens.fov_deg[0] - 1) < 0.05)
         rig = found.applied(self.rig, keep_lens=agrees)
         print(*_report(found, rig, lens if not agrees else None), sep="\n")
         if found.fov_deg and not agrees:
             rig = dataclasses.replace(rig, calibration=None)
-        path = write_rig(rig, path)
-        print(f"wrote {path}: try `look-around run --rig {path} --autostart`")
+        if path is None:
+            print("the rig was simulated, so no file is written")
+        elif self.graph.simulation:
+            print(f"wrote {write_rig(rig, path)}: it fits the simulated rig, not a real one")
+        else:
+            path = write_rig(rig, path)
+            print(f"wrote {path}: try `look-around run --rig {path} --autostart`")
 
 
 def _report(found: Measurement, rig: Rig, wrong_lens: Lens | None) -> Iterator[Finding]:
@@ -160,12 +162,16 @@ def _report(found: Measurement, rig: Rig, wrong_lens: Lens | None) -> Iterator[F
             OK, "backlash", " and ".join(f"{b:.2f}" for b in found.backlash_deg) + " degrees"
         )
     if found.latency is None:
-        yield Finding(WARN, "latency", "could not be measured: leave it generous")
+        yield Finding(WARN, "latency", "could not be measured, so it is left as it was")
     else:
         yield Finding(OK, "latency", f"{found.latency:.2f} s behind the joint states")
     if found.fov_deg:
         stated = f", not {wrong_lens} as stated" if wrong_lens else ""
         yield Finding(WARN if stated else OK, "lens", f"{Lens.from_fov(*found.fov_deg)}{stated}")
+
+
+def _turn(axis: int, angle: float) -> Pose:
+    return Pose(angle, 0.0) if axis == 0 else Pose(0.0, angle)
 
 
 def _steps(head: Head, home: Pose, axis: int) -> tuple[float, float, float]:

@@ -12,7 +12,10 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from look_around_ros.nodes.base import GraphNode
 from look_around_ros.nodes.topics import CONTROL
-from look_around_ros.rig.driver import Command, Driver
+from look_around_ros.rig.driver import Driver
+from look_around_ros.rig.gate import SETPOINT_PERIOD, Command
+from look_around_ros.rig.protocol import stamp_ns
+from look_around_ros.settings.rig import Rig
 
 TYPES = {
     "trajectory": JointTrajectory,
@@ -21,28 +24,43 @@ TYPES = {
     "float": Float64,
 }
 
+_REPEAT = 0.01
+
+
+def tick_period(rig: Rig) -> float:
+    """Seconds from the end of one tick of a driver to the next."""
+    return SETPOINT_PERIOD if rig.streams else 0.02
+
+
+def tell_joints(driver: Driver, message: JointState, node: GraphNode) -> None:
+    stamp = stamp_ns(message)
+    age = (node.now_ns() - stamp) / 1e9
+    driver.joints.update(message.name, message.position, time.monotonic(), stamp, age)
+
 
 class CommandPublisher:
     def __init__(self, node: GraphNode) -> None:
         self._kind = node.rig.command
-        self._latest: Command | None = None
         self._publishers = [
             node.create_publisher(TYPES[self._kind], node.topic(topic), CONTROL)
             for topic in node.rig.command_topics
         ]
 
     def unheard(self) -> str:
-        """A topic on which a command would vanish."""
-        return next((p.topic_name for p in self._publishers if not p.get_subscription_count()), "")
+        """The topics on which a command would vanish. Of several controllers, one is enough."""
+        topics = [p.topic_name for p in self._publishers if not p.get_subscription_count()]
+        heard = self._kind != "float" and len(topics) < len(self._publishers)
+        return "" if heard else " or ".join(topics)
 
     def hold(self, driver: Driver) -> None:
         """The hold goes out twice, since many controllers subscribe with best effort."""
-        if driver.hold(time.monotonic()) and self._latest:
-            time.sleep(0.02)
-            self.send(self._latest)
+        began = time.monotonic()
+        if command := driver.hold(began):
+            time.sleep(_REPEAT)
+            if time.monotonic() - began < 5 * _REPEAT:  # After a pause it would be out of date.
+                self.send(command)
 
     def send(self, command: Command) -> None:
-        self._latest = command
         for publisher, message in zip(self._publishers, self._messages(command), strict=True):
             publisher.publish(message)
 
@@ -60,9 +78,11 @@ class CommandPublisher:
             point = JointTrajectoryPoint(
                 positions=angles, time_from_start=Duration(sec=seconds, nanosec=nanoseconds)
             )
-            return [JointTrajectory(joint_names=names, points=[point])]
-        if self._kind == "joint_state":
-            return [JointState(name=names, position=angles, velocity=[command.speed] * len(names))]
-        if self._kind == "array":
-            return [Float64MultiArray(data=angles)]
-        return [Float64(data=angle) for angle in angles]
+            message = JointTrajectory(joint_names=names, points=[point])
+        elif self._kind == "joint_state":
+            message = JointState(name=names, position=angles, velocity=[command.speed] * len(names))
+        elif self._kind == "array":
+            message = Float64MultiArray(data=angles)
+        else:
+            return [Float64(data=angle) for angle in angles]
+        return [message] * len(self._publishers)

@@ -1,12 +1,16 @@
 """A node that takes part in the episodes that the policy node announces."""
 
+import dataclasses
+import time
 from typing import Any
 
 from std_msgs.msg import String
 
 from look_around_ros.errors import Fault, InputError, describe
-from look_around_ros.nodes.health import PERIOD, Peers, ReportingNode
-from look_around_ros.rig.protocol import RUNNING, EpisodeState
+from look_around_ros.nodes.health import WATCH_PERIOD, ReportingNode, heartbeat
+from look_around_ros.rig.peers import Peers
+from look_around_ros.rig.protocol import FINISHED, RUNNING, STOPPED, EpisodeState
+from look_around_ros.rig.ticket import Ticket
 from look_around_ros.settings.graph import Graph
 
 
@@ -18,11 +22,18 @@ class Follower(ReportingNode):
 
     def __init__(self, role: str, graph: Graph | None = None, **options: Any) -> None:
         super().__init__(role, graph, **options)
-        self.running = False
-        self._peers = Peers([])
+        self._running, self._ticket = False, Ticket()
+        self.peers = Peers(role, [], time.monotonic())
         self._subscriptions_of_episode: list[Any] = []
         self._timers_of_episode: list[Any] = []
         self.listen("episode", self._on_episode)
+
+    @property
+    def running(self) -> bool:
+        return self._running
+
+    def live_facts(self) -> dict[str, str]:
+        return {"ticket": self._ticket.word}
 
     def begin(self, state: EpisodeState) -> None:
         """Get ready for the first move. May raise Fault or InputError."""
@@ -46,35 +57,43 @@ class Follower(ReportingNode):
 
     def _on_episode(self, message: String) -> None:
         state = EpisodeState.decode(message.data)
-        if self.running and (state.episode != self.episode or state.status != RUNNING):
-            same = state.episode == self.episode
-            self._end(
-                state.reason if same else "policy_node was restarted", state if same else None
-            )
-        if state.status == RUNNING and state.episode != self.episode:
-            self.episode, self.fault, self.running = state.episode, "", True
-            self._peers = Peers([role for role in self.graph.nodes if role != self.role])
-            self.while_running(
-                self.listen("health", self._on_health), timer=self.every(PERIOD / 2, self._watch)
-            )
-            try:
-                self.begin(state)
-            except (Fault, InputError, OSError) as error:
-                self.fail(describe(error))
-            self.report()
+        admitted = self._ticket.admits(state)
+        if self.running and state.episode != self.episode:
+            self.fail("policy_node was restarted, or a bag of its topics is playing")
+        elif self.running and state.saving:
+            self._end(state.reason, dataclasses.replace(state, status=FINISHED))
+        elif self.running and state.status != RUNNING:
+            self._end(state.reason, state)
+        if admitted:
+            self._begin(state)
+
+    def _begin(self, state: EpisodeState) -> None:
+        self.episode, self.fault, self._running = state.episode, "", True
+        self.peers = Peers(self.role, self.graph.nodes, time.monotonic())
+        self.while_running(
+            self.listen("health", self._on_health), timer=self.every(WATCH_PERIOD, self._watch)
+        )
+        try:
+            self.begin(state)
+        except (Fault, InputError, OSError) as error:
+            self.fail(describe(error))
+        self.beat()
 
     def _on_health(self, status: Any) -> None:
-        self._peers.hear(status)
+        self.peers.hear(heartbeat(status))
         self._watch()
 
     def _watch(self) -> None:
-        if self.running and (trouble := self._peers.trouble(self.episode)):
+        if not self.running:
+            return
+        episode, status = (self.peers.value("policy", key) for key in ("episode", "status"))
+        if trouble := self.peers.trouble(self.episode, time.monotonic()):
             self.fail(trouble)
-        elif self.running and self.role == "driver" and self._peers.stopped(self.episode):
-            self._end("stopped", None)  # A heartbeat can overtake a delayed announcement.
+        elif self.role == "driver" and episode == self.episode and status == STOPPED:
+            self._end(status, None)  # A heartbeat can overtake a delayed announcement.
 
     def _end(self, reason: str, state: EpisodeState | None) -> None:
-        self.running = False
+        self._running = False
         self.end(reason, state)
         while self._subscriptions_of_episode:
             self.destroy_subscription(self._subscriptions_of_episode.pop())

@@ -1,74 +1,27 @@
-"""Heartbeats: each node reports its health, and watches that of the others."""
+"""Heartbeats: each node reports its health, for the others to watch."""
 
+import os
+import random
 import secrets
 import time
-from dataclasses import dataclass
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.base import GraphNode
-from look_around_ros.rig.protocol import STOPPED
+from look_around_ros.nodes.process import GRAPH_ID
+from look_around_ros.rig.peers import Heartbeat
 from look_around_ros.settings.graph import Graph
 
-PERIOD = 0.5
-SILENCE = 2.0
-"""Seconds without a heartbeat after which a node counts as dead."""
+WATCH_PERIOD = 0.1
+_IDLE_PERIOD, _BUSY_PERIOD = 0.5, 0.25
 
 
-@dataclass(frozen=True)
-class Heartbeat:
-    failed: bool
-    message: str
-    values: dict[str, str]
-    heard: float
-
-
-class Peers:
-    """The latest heartbeat of each node, by role."""
-
-    def __init__(self, roles: list[str]) -> None:
-        self.roles = roles
-        self.latest: dict[str, Heartbeat] = {}
-        self._boots: dict[str, str] = {}
-        self._since = time.monotonic()
-
-    def hear(self, status: DiagnosticStatus) -> None:
-        values = {pair.key: pair.value for pair in status.values}
-        failed = status.level == DiagnosticStatus.ERROR
-        self.latest[values.get("role", "")] = Heartbeat(
-            failed, status.message, values, time.monotonic()
-        )
-
-    def silent(self) -> list[str]:
-        cutoff = time.monotonic() - SILENCE
-        return [r for r in self.roles if r not in self.latest or self.latest[r].heard < cutoff]
-
-    def value(self, role: str, key: str) -> str:
-        return self.latest[role].values.get(key, "") if role in self.latest else ""
-
-    def trouble(self, episode: str) -> str | None:
-        """Why `episode` cannot go on."""
-        beats = {role: self.latest[role] for role in self.roles if role in self.latest}
-        for role in beats:
-            if self._boots.setdefault(role, self.value(role, "boot")) != self.value(role, "boot"):
-                return f"{role}_node was restarted, or runs twice"
-        for role, beat in beats.items():
-            if beat.failed and self.value(role, "episode") == episode:
-                return beat.message
-        if time.monotonic() - self._since < SILENCE + PERIOD:
-            return None  # Too early to have heard from everyone.
-        return next((f"{role}_node has gone silent" for role in self.silent()), None)
-
-    def stopped(self, episode: str) -> bool:
-        return (self.value("policy", "episode"), self.value("policy", "status")) == (
-            episode,
-            STOPPED,
-        )
-
-    def forget_boots(self) -> None:
-        self._boots.clear()
+def heartbeat(status: DiagnosticStatus) -> Heartbeat:
+    values = {pair.key: pair.value for pair in status.values}
+    failed = status.level == DiagnosticStatus.ERROR
+    return Heartbeat(failed, status.message, values, time.monotonic())
 
 
 class ReportingNode(GraphNode):
@@ -81,10 +34,15 @@ class ReportingNode(GraphNode):
         self.fault = ""
         """What ended it, until the next one begins."""
         self.facts: dict[str, str] = {}
-        self._boot = secrets.token_hex(4)
+        self.boot = secrets.token_hex(4)
         self._health = self.publisher("health")
         self._diagnostics = self.create_publisher(DiagnosticArray, self.topic("/diagnostics"), 10)
-        self.every(PERIOD, self.report)
+        self._beats = self.every(_IDLE_PERIOD, self.beat)
+
+    @property
+    def running(self) -> bool:
+        """Whether this node takes part in an episode now."""
+        raise NotImplementedError
 
     def obstacle(self) -> str:
         """Why this node could not take part in an episode now."""
@@ -94,6 +52,17 @@ class ReportingNode(GraphNode):
         """What the engineer should know, though it stops nothing."""
         return ""
 
+    def live_facts(self) -> dict[str, str]:
+        """Those that are worked out anew for each report."""
+        return {}
+
+    def beat(self) -> None:
+        """Beats are uneven, so that a listener that is paused in a rhythm cannot miss them all."""
+        period = (_BUSY_PERIOD if self.running else _IDLE_PERIOD) * random.uniform(0.6, 1.2)
+        self._beats.timer_period_ns = round(period * 1e9)
+        self._beats.reset()
+        self.report()
+
     def report(self) -> None:
         obstacle, warning = self.obstacle(), self.warning()
         if self.now_ns() == 0:
@@ -101,9 +70,11 @@ class ReportingNode(GraphNode):
         level = DiagnosticStatus.WARN if obstacle or warning else DiagnosticStatus.OK
         values = {
             "role": self.role,
-            "boot": self._boot,
+            "boot": self.boot,
+            "graph": os.environ.get(GRAPH_ID, ""),
             "episode": self.episode,
             "obstacle": obstacle,
+            **self.live_facts(),
         }
         status = DiagnosticStatus(
             level=DiagnosticStatus.ERROR if self.fault else level,

@@ -5,17 +5,20 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
-from look_around_ros.errors import InputError
+from look_around_ros.errors import Fault, InputError
 from look_around_ros.nodes.base import GraphNode
 from look_around_ros.nodes.commands import TYPES
 from look_around_ros.nodes.limits import Limits
-from look_around_ros.nodes.topics import type_name
+from look_around_ros.nodes.topics import HEARTBEAT, type_name
+from look_around_ros.rig import turns
 from look_around_ros.rig.calibration import Calibration, LensSource
 from look_around_ros.rig.capture import FrameClock
 from look_around_ros.rig.decoding import decode
+from look_around_ros.rig.gate import NOT_HOMED
 from look_around_ros.rig.joints import JointTracker
 from look_around_ros.rig.protocol import stamp_ns
 
@@ -40,6 +43,7 @@ class Inspection:
         self._joint_times: deque[float] = deque(maxlen=200)
         self._image_type = CompressedImage if node.rig.compressed else Image
         self._latest: Any = None
+        self._controller_states: dict[str, str] = {}
         self.calibration: Calibration | None = None
         self.on_image: Any = None
         self.on_joints: Any = None
@@ -50,9 +54,20 @@ class Inspection:
         node.follow(CameraInfo, rig.camera_info_topic, self._lenses.hear, 1)
         if rig.feedback:
             node.follow_joints(self._hear_joints)
+        node.create_subscription(
+            DiagnosticArray, node.topic("/diagnostics"), self._hear_diagnostics, HEARTBEAT
+        )
 
     def findings(self) -> list[Finding]:
-        return [*self._camera(), *self._feedback(), *self._commands(), *self._limits()]
+        limits = list(self._limits())  # It settles which turn the readings mean.
+        unused = (Finding(WARN, "settings", f"{k} {why}") for k, why in self.rig.unused().items())
+        return [*self._camera(), *self._feedback(), *self._commands(), *limits, *unused]
+
+    def _hear_diagnostics(self, message: DiagnosticArray) -> None:
+        """From Jazzy on, ros2_control's manager reports each controller's state here."""
+        for status in message.status:
+            if status.name.endswith("Controllers Activity"):
+                self._controller_states |= {pair.key: pair.value for pair in status.values}
 
     def _hear_image(self, message: Any) -> None:
         stamp = stamp_ns(message) / 1e9
@@ -129,7 +144,9 @@ class Inspection:
 
     def _feedback(self) -> Iterator[Finding]:
         rig, times = self.rig, self._joint_times
-        if not rig.feedback:
+        if not (rig.feedback or rig.home):
+            yield Finding(FAIL, "joints", NOT_HOMED)
+        elif not rig.feedback:
             yield Finding(OK, "joints", "none are reported, so poses are as commanded")
         elif not (self.joints.angles or self.joints.other_names):
             yield Finding(
@@ -152,13 +169,17 @@ class Inspection:
             )
 
     def _commands(self) -> Iterator[Finding]:
+        findings = list(self._command_topics())
+        if self.rig.command != "float":  # Of several controllers, one is enough.
+            findings = [f for f in findings if f.level != FAIL] or findings
+        yield from findings
+
+    def _command_topics(self) -> Iterator[Finding]:
         node, kind = self._node, TYPES[self.rig.command]
         for topic in map(node.topic, self.rig.command_topics):
             takers = node.get_subscriptions_info_by_topic(node.resolve_topic_name(topic))
             if names := [info.node_name for info in takers if info.topic_type == type_name(kind)]:
-                yield Finding(
-                    OK, "commands", f"{', '.join(names)} takes {kind.__name__} on {topic}"
-                )
+                yield self._takers(names, topic, kind)
             elif takers:
                 yield Finding(
                     FAIL,
@@ -169,18 +190,32 @@ class Inspection:
                 remedy = f"start the controller, or set command_topic{self._others(kind)}"
                 yield Finding(FAIL, "commands", f"nothing subscribes to {topic}: {remedy}")
 
+    def _takers(self, names: list[str], topic: str, kind: Any) -> Finding:
+        """A controller of ros2_control subscribes even while it is inactive."""
+        for name in names:
+            state = self._controller_states.get(f"{name}.state")
+            if state not in (None, "active"):
+                remedy = f"run `ros2 control set_controller_state {name} active`, or set controller"
+                return Finding(FAIL, "commands", f"controller {name} is {state}: {remedy}")
+            if state is None and topic.split("/")[-2:-1] == [name]:
+                doubt = "may be inactive: see `ros2 control list_controllers`, or try --move"
+                return Finding(
+                    WARN, "commands", f"controller {name} listens on {topic} but {doubt}"
+                )
+        return Finding(OK, "commands", f"{', '.join(names)} takes {kind.__name__} on {topic}")
+
     def _limits(self) -> Iterator[Finding]:
         if obstacle := self.limits.obstacle():
             yield Finding(FAIL, "limits", obstacle)
             return
         head = self.limits.head()
-        text = f"pan {head.pan}, tilt {head.tilt}"
-        if self.joints.missing or head.holds(*self.joints.pose):
-            yield Finding(OK, "limits", text)
+        try:
+            if not self.joints.missing:
+                turns.place(self.joints, turns.joint_limits(self.rig, head), self.limits.stops())
+        except Fault as fault:
+            yield Finding(FAIL, "limits", f"{fault}, or check the signs and offsets")
         else:
-            yield Finding(
-                WARN, "limits", f"{text}, but the head is outside them: check the signs and offsets"
-            )
+            yield Finding(OK, "limits", f"pan {head.pan}, tilt {head.tilt}")
 
     def _absence(self, topic: str, setting: str, kind: Any, *similar: Any) -> str:
         name, publishers = self._node.topic(topic), self._node.publishers_of(topic)

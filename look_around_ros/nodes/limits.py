@@ -5,8 +5,8 @@ from std_msgs.msg import String
 from look_around_ros.errors import InputError
 from look_around_ros.nodes.base import GraphNode
 from look_around_ros.nodes.topics import RESULT
-from look_around_ros.rig.limits import resolve_head
-from look_around_ros.settings.motion import Head
+from look_around_ros.rig.limits import hard_stops, resolve_head
+from look_around_ros.settings.motion import Head, Range
 
 
 class Limits:
@@ -28,6 +28,9 @@ class Limits:
         if self._known is None or self._known[0] is not self._urdf:
             self._known = self._urdf, resolve_head(rig, self._urdf)
         return self._known[1]
+
+    def stops(self) -> dict[str, Range]:
+        return hard_stops(self._node.rig, self._urdf)
 
     def obstacle(self) -> str:
         try:

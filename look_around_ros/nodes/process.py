@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import secrets
 import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +14,8 @@ from look_around_ros.errors import BAD_INPUT, run_reporting, unknown
 from look_around_ros.settings.graph import Graph
 
 ROLES = ("camera", "reconstruction", "policy", "driver", "sim", "recorder", "start", "replay")
+GRAPH_ID = "LOOK_AROUND_GRAPH"
+"""An environment variable that is the same for all nodes that were launched together."""
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _CLOSING_ORDER = ("driver", "policy")
 
@@ -22,6 +25,11 @@ def sim_remappings(namespace: str) -> list[tuple[str, str]]:
     return [
         (name, namespace + name) for name in ("/rosout", "/parameter_events", "/tf", "/tf_static")
     ]
+
+
+def name_graph() -> None:
+    """Mark the nodes that this process is about to make or launch as one graph."""
+    os.environ[GRAPH_ID] = secrets.token_hex(4)
 
 
 def node_class(role: str) -> Any:
@@ -48,7 +56,9 @@ def run_nodes(
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
-    rclpy.init(args=list(ros_arguments), signal_handler_options=SignalHandlerOptions.NO)
+    from look_around_ros.nodes.parameters import init_ros
+
+    init_ros(ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
     executor, nodes = SingleThreadedExecutor(), []
     try:
         for make in makers():
@@ -78,6 +88,7 @@ def run_graph(
     options: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> int:
     """Several nodes in this process. `options` are for their constructors, by role."""
+    name_graph()
     namespace = graph.namespace(namespace)
     shared = {"namespace": namespace, "start_parameter_services": False}
 

@@ -67,8 +67,12 @@ class ReconstructionNode(Follower):
         save = self.topic("look_around/save")
         self.create_service(Trigger, save, self._on_save, callback_group=ReentrantCallbackGroup())
 
-    def begin(self, state: EpisodeState) -> None:
+    def live_facts(self) -> dict[str, str]:
         choice = self.graph.choice
+        return super().live_facts() | {"agent": choice.agent, "policy": choice.policy}
+
+    def begin(self, state: EpisodeState) -> None:
+        choice, self._work = self.graph.choice, None
         explorer = Explorer(self._agent, choice.policy, state.head, state.budget, state.episode)
         about = {"agent": choice.agent, "episode": state.episode}
         self._work = _Work(
@@ -77,7 +81,8 @@ class ReconstructionNode(Follower):
 
     def end(self, reason: str, state: EpisodeState | None) -> None:
         work, episode = self._work, self.episode
-        assert work is not None
+        if work is None:
+            return
 
         def finish() -> None:
             for glimpse, taken in zip(
@@ -95,7 +100,7 @@ class ReconstructionNode(Follower):
                 self.fault = self.fault or error
             self.facts = {
                 "closed": episode,
-                "folder": str(work.folder.path) * bool(work.folder.glimpses),
+                "folder": str(work.folder.path) if work.folder.glimpses and not error else "",
             }
             self.report()
 

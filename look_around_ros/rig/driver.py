@@ -1,192 +1,229 @@
-"""Turns relative moves into absolute commands, within the limits, and tells of arrival."""
+"""One episode's motion: relative moves in, arrivals out. Every command goes through the gate."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from look_around_ros.errors import Fault
+from look_around_ros.rig import gate, turns
+from look_around_ros.rig.gate import Angles, Command, MotionGate, distance
 from look_around_ros.rig.joints import STILL, JointTracker
-from look_around_ros.settings.motion import Head, Pose, wrap
+from look_around_ros.rig.pauses import Pauses
+from look_around_ros.rig.peers import SILENCE
+from look_around_ros.settings.motion import Head, Pose, Range, wrap
 from look_around_ros.settings.rig import Rig
 
-_RESEND = 0.5
-"""Seconds without motion after which a command is taken to be lost."""
-_LONGEST_TICK = 0.05
-_MOST_LEAD = 0.3
-"""Seconds of travel by which streamed setpoints may run ahead of the head."""
 _FIRST_FEEDBACK = 3.0
 """Seconds allowed for a new subscription to be discovered."""
-
-
-@dataclass(frozen=True)
-class Command:
-    angles: dict[str, float]
-    """Of all the rig's joints, in order."""
-    seconds: float
-    speed: float
+_LONGEST_PAUSE = 1.0
+"""Seconds, in mid-move. By then the head has stopped, and nobody expects it to start again."""
+_PROGRESS = math.radians(0.05)
+_STRAYING = 0.3
+"""Seconds. A shorter time off course may be one false reading."""
+_BRAKED = 0.15
+"""Seconds of stillness after a hold that show that the head has stopped."""
 
 
 class Driver:
-    """One episode's motion. It boots disarmed: only step 0, which moves nothing, arms it.
+    """It boots disarmed: only step 0, which moves nothing, arms it.
 
-    Call `tick` often. It and `move` raise Fault, after which the owner calls `hold`.
+    Call `tick` often. It and `move` raise Fault, after which the owner calls `hold`, and goes on
+    with `tick` for as long as the driver is `braking`.
     """
 
     def __init__(
-        self, rig: Rig, head: Head, send: Callable[[Command], None], parked: Pose | None = None
+        self,
+        rig: Rig,
+        head: Head,
+        send: Callable[[Command], None],
+        parked: Angles | None = None,
+        stops: dict[str, Range] | None = None,
     ) -> None:
-        """`parked` is where an earlier episode left a rig without feedback."""
-        self.rig, self.head, self._send = rig, head, send
+        """`parked` is where a rig without feedback was left, and `stops` are the URDF's limits."""
+        self.rig, self.head, self._send, self._stops = rig, head, send, stops or {}
+        self._limits, self._parked = turns.joint_limits(rig, head), parked
         self.joints = JointTracker(rig)
         self.step = -1
+        self.placed = not rig.feedback
+        """Whether the head has been found inside its limits."""
         self.arrival: Pose | None = None
         """The measured pose, once the head has settled at this step's target."""
-        self.setpoint = parked
-        """Where the head should be by now."""
-        self._target: Pose | None = None
-        self._origin = Pose(0.0, 0.0)
-        self._held: dict[str, float] = {}
-        self._streams = rig.command in ("array", "float")
-        self._stopped = False
-        self._began = self._due = self._ticked = self._sent = 0.0
+        self._progressed = -math.inf
+        """When the head last got nearer to its target, with our own pauses left out."""
+        self.homing_until = -math.inf
+        self._gate: MotionGate | None = None
+        self._target: Angles = {}
+        self._nearest = math.inf
+        self._pauses = Pauses()
+        self._heard: float | None = None
+        self._on_course = 0.0
+        self._held_at: float | None = None
+        self._seen_to_stop = False
+
+    @property
+    def parked(self) -> Angles | None:
+        """Where the head ends up if it is given no further command."""
+        return self._gate.goal if self._gate else self._parked
 
     def move(self, step: int, displacement: Pose, now: float) -> None:
         """Apply each step once, in order. A repeat changes nothing."""
-        if step <= self.step or self._stopped:
+        if step <= self.step or self._held_at is not None:
             return
+        self._allow_for_pause(now)
         if step != self.step + 1 or (step > 0 and self.arrival is None):
             raise Fault(f"move {step} is out of turn, as after a node's restart")
         if not all(map(math.isfinite, displacement)) or (step == 0 and any(displacement)):
             raise Fault(f"move {step} is not a possible displacement: {displacement}")
-        self._began = self._due = self._ticked = now
-        if self._target is not None:
-            self._go(Pose(*(a + b for a, b in zip(self._target, displacement, strict=True))), now)
-        elif not self.rig.feedback and self.setpoint is None:
-            # A stepper may have been left anywhere: send it home, and allow it a whole turn.
-            self.setpoint = self.head.clamp(Pose(0.0, 0.0))
-            self._command(self.setpoint, math.tau / self.head.speed, now)
-            self._due = now + math.tau / self.head.speed
+        if self._gate:
+            self._target = self._displaced(displacement)
+        elif not self.rig.feedback and self._parked is None:
+            zero = self.rig.angles(self.head.clamp(Pose(0.0, 0.0)))
+            self.homing_until = now + gate.home(self.rig, zero, self.head.speed, self._send)
+            self._parked = zero
         self.step, self.arrival = step, None
+        self._progressed, self._nearest = max(now, self.homing_until), math.inf
+        if self._gate:
+            self._reckon(now)
+            self._gate.advance(self._aim(), now)
 
     def tick(self, now: float) -> Pose | None:
         """Returns the measured pose on the one tick at which the head has arrived."""
-        if self.step < 0 or self._stopped:
+        self._reckon(now)
+        if self._held_at is not None:
+            if self._gate and self.braking(now):
+                self._gate.hold(now)
             return None
-        if not self.rig.feedback and self.setpoint is not None:
-            angles = self.rig.angles(self.setpoint)
-            self.joints.update(angles, angles.values(), now)
-        if self.joints.missing and now - self._began < _FIRST_FEEDBACK + self.rig.timeout:
+        self._allow_for_pause(now)
+        if not self._check_feedback(now):
             return None
-        self._check_feedback(now)
-        if self.arrival is not None:
+        if not self.placed and self.joints.fresh(now):
+            turns.place(self.joints, self._limits, self._stops)
+            self.placed = True
+        if self._gate:
+            self._check_course(self._gate, now)
+        if self.step < 0 or self.arrival is not None:
             return None
-        if self._target is not None:
-            self._advance(self._target, now)
-        if self._there() and self.joints.at_rest(self._due):
+        there = self._advance(self._gate, now) if self._gate else self._arm(now)
+        if there:
             pan, tilt = self.joints.pose
             self.arrival = Pose(wrap(pan) if self.head.pan.continuous else pan, tilt)
-            if self._target is None:
-                self._rebase(self.arrival)
-            return self.arrival
-        if now > self._due + 2 * (self._due - self._began) + self.rig.settle + 5 * self.rig.timeout:
+        elif now - self._progressed > self.rig.settle + 5 * self.rig.timeout + self._slowness:
             raise Fault("the head does not come to rest at its target")
-        return None
+        return self.arrival
 
-    def hold(self, now: float) -> bool:
-        """Stop a move where it is, and take no other. Returns whether one had to be stopped."""
-        moving = self._target is not None and self.arrival is None and not self._stopped
-        self._stopped = True
-        if not moving or self.setpoint is None:
+    def hold(self, now: float) -> Command | None:
+        """Stop a move where it is, and take no other. Returns the command, if one was needed."""
+        if self._held_at is None:
+            self._held_at = now
+        self._reckon(now)
+        return self._gate.hold(now) if self._gate else None
+
+    def moving(self, now: float) -> bool:
+        """Whether a move is under way, and has lately got nearer to its target."""
+        return self._under_way and now - self._progressed < 2 * self.rig.timeout + self._slowness
+
+    def braking(self, now: float) -> bool:
+        """Whether, after a hold, readings may yet show that the head must be braked harder."""
+        patience = SILENCE + self.rig.timeout
+        return self._under_way and self._held_at is not None and now - self._held_at < patience
+
+    def stopped(self, now: float) -> bool:
+        """Whether, after a hold, the head is known to have stopped."""
+        if self._held_at is None or now < self.homing_until:
             return False
-        # Doubtful readings could send the head anywhere, which the setpoint cannot.
-        trusted = self.rig.feedback and not self.joints.doubted(now)
-        here = self.joints.pose if trusted else self._origin
-        stop = here if trusted and (not self._streams or self._idle() > _RESEND) else self.setpoint
-        way = max(self.head.distance(here, end) for end in (self.setpoint, self.head.clamp(stop)))
-        self.setpoint = stop
-        self._command(stop, 0.2 + way / self.head.speed, now)
-        return True
+        still = self.joints.heard - max(self.joints.still_since, self._held_at)
+        self._seen_to_stop |= not self._under_way or (still >= _BRAKED and self.joints.fresh(now))
+        return self._seen_to_stop
 
-    def _rebase(self, pose: Pose) -> None:
-        outside = self.head.distance(pose, self.head.clamp(pose))
-        if self._streams and outside > math.radians(self.rig.tolerance):
-            raise Fault(
-                "the head is outside its limits, and this controller would jump back: "
-                "move it inside first"
-            )
-        self._target = self.setpoint = pose
-        moved = self.rig.angles(pose)
-        self._held = {name: a for name, a in self.joints.angles.items() if name not in moved}
+    @property
+    def _under_way(self) -> bool:
+        return self._gate is not None and self.arrival is None
 
-    def _go(self, target: Pose, now: float) -> None:
+    @property
+    def _slowness(self) -> float:
+        """Seconds that even an obedient head takes to show that it moves."""
+        return 2 * STILL / self.head.speed
+
+    def _displaced(self, displacement: Pose) -> Angles:
+        start = self.rig.pose(self._target)
+        way = self.head.move((0.0, 0.0), displacement)
+        target = Pose(start.pan + way.pan, start.tilt + way.tilt)
         if not self.head.holds(*target):
             raise Fault(
                 "refused a move to pan {:.1f}, tilt {:.1f}: outside the limits".format(
                     *target.degrees()
                 )
             )
-        assert self._target is not None
-        self._target, self._origin = self.head.clamp(target), self.joints.pose
-        distances = (self.head.distance(start, target) for start in (self._origin, self.setpoint))
-        self._due = now + max(distances) / self.head.speed
-        if not self._streams:
-            self._command(target, self._due - now, now)
+        return self.rig.angles(self.head.clamp(target))
 
-    def _advance(self, target: Pose, now: float) -> None:
-        """Carry the setpoint on at the rig's speed, and see that the head follows."""
-        assert self.setpoint is not None
-        head, pose = self.head, self.joints.pose
-        reach = head.speed * (
-            min(now - self._ticked, _LONGEST_TICK) if self._streams else now - self._ticked
-        )
-        self._ticked = now
-        left, short = (head.distance(start, target) for start in (self.setpoint, pose))
-        lead = head.speed * (_MOST_LEAD + now - self.joints.heard)
-        if short - left < lead + math.radians(self.rig.tolerance):
-            steps = zip(self.setpoint, head.move(self.setpoint, target), strict=True)
-            self.setpoint = (
-                target if left <= reach else Pose(*(a + d * reach / left for a, d in steps))
-            )
-        if self._streams:
-            self._command(self.setpoint, _LONGEST_TICK, now)
-        if self._near(target):
-            return
-        if self._idle() > 2 * self.rig.timeout + 2 * STILL / head.speed:
-            raise Fault(
-                f"the head stalled {math.degrees(short):.1f} degrees from its target, "
-                "or its controller refuses our commands"
-            )
-        if not self._streams and min(self._idle(), now - self._sent) > _RESEND:
-            self._command(target, short / head.speed, now)
+    def _aim(self) -> Angles:
+        return {
+            name: turns.unambiguous(name, self._limits[name], self.joints).clamp(angle)
+            for name, angle in self._target.items()
+        }
 
-    def _check_feedback(self, now: float) -> None:
-        if complaint := self.joints.complaint(now):
+    def _arm(self, now: float) -> bool:
+        if not (self.joints.fresh(now) and self.joints.at_rest(self._progressed)):
+            return False
+        if self.rig.feedback:  # It may have been moving when it was first placed.
+            turns.place(self.joints, self._limits, self._stops)
+        self._gate = MotionGate(self.rig, self._limits, self.head.speed, self.joints, self._send)
+        self._target, self._on_course = self._gate.goal, now
+        return True
+
+    def _advance(self, motion: MotionGate, now: float) -> bool:
+        """Returns whether the head has settled at its target."""
+        joints, aim = self.joints, self._aim()
+        motion.advance(aim, now)
+        short = distance(aim, joints.angles)
+        if short < self._nearest - _PROGRESS:
+            self._nearest, self._progressed = short, now
+        if short > math.radians(self.rig.tolerance):
+            idle = min(now - self._progressed, joints.heard - joints.still_since)
+            if idle > 2 * self.rig.timeout + self._slowness:
+                raise Fault(
+                    f"the head stalled {math.degrees(short):.1f} degrees from its target, "
+                    "or its controller is inactive or refuses our commands"
+                )
+            return False
+        creeping = short > STILL and now - self._progressed < self.rig.settle
+        if creeping or motion.goal != aim or not (joints.fresh(now) and joints.at_rest(motion.due)):
+            return False
+        motion.arrived()
+        return True
+
+    def _reckon(self, now: float) -> None:
+        """Without feedback, the setpoint stands in for the readings."""
+        if not self.rig.feedback and self._parked is not None:
+            angles = self._gate.reckoned(now) if self._gate else self._parked
+            self.joints.update(angles, angles.values(), now)
+
+    def _allow_for_pause(self, now: float) -> None:
+        pause = self._pauses.since_last_call(now)
+        if pause > (_LONGEST_PAUSE if self._under_way else SILENCE):
+            raise Fault(f"driver_node was suspended for {pause:.1f} s")
+        self._progressed += pause
+        self._on_course += pause
+        self._heard = now if self._heard is None else max(self._heard + pause, self.joints.heard)
+
+    def _check_feedback(self, now: float) -> bool:
+        """Returns whether there is any yet."""
+        assert self._heard is not None
+        joints, unheard = self.joints, now - self._heard
+        if joints.missing and not (
+            self.rig.feedback and unheard > _FIRST_FEEDBACK + self.rig.timeout
+        ):
+            return False
+        if complaint := joints.complaint(joints.heard + unheard):
             raise Fault(complaint)
-        for name, angle in self._held.items():
-            if abs(self.joints.angles[name] - angle) > math.radians(self.rig.tolerance):
-                self._held[name] = self.joints.angles[name]
-                raise Fault(f"joint {name}, which should stay still, was moved")
+        return True
 
-    def _there(self) -> bool:
-        if self._target is None:
-            return True
-        return self._near(self._target) and (self.setpoint == self._target or not self._streams)
-
-    def _near(self, target: Pose) -> bool:
-        return bool(
-            self.head.distance(self.joints.pose, target) <= math.radians(self.rig.tolerance)
-        )
-
-    def _idle(self) -> float:
-        """For how long the readings have shown no motion since this move began."""
-        return self.joints.heard - max(self.joints.still_since, self._began)
-
-    def _command(self, pose: Pose, seconds: float, now: float) -> None:
-        """The one way out to the rig, so the one place where limits have to hold."""
-        angles = self._held | self.rig.angles(self.head.clamp(pose))
-        if self.head.pan.continuous and not self.joints.missing:
-            reported = self.joints.angles[self.rig.pan_joint]
-            angles[self.rig.pan_joint] = reported + wrap(angles[self.rig.pan_joint] - reported)
-        self._sent = now
-        ordered = {name: angles[name] for name in self.rig.joints}
-        self._send(Command(ordered, max(seconds, _LONGEST_TICK), self.head.speed))
+    def _check_course(self, motion: MotionGate, now: float) -> None:
+        name = motion.strayed()
+        if name is None:
+            self._on_course = now
+        elif self.joints.heard - self._on_course > _STRAYING:
+            angle = math.degrees(self.joints.reported[name])
+            raise Fault(
+                f"joint {name} is at {angle:.1f} degrees, where we did not send it: "
+                "something else moves it, or its readings are false"
+            )

@@ -1,9 +1,10 @@
 """A rig's limits: those of its settings, narrowed by those of its URDF."""
 
 import math
-from xml.etree import ElementTree
 
-from look_around_ros.errors import InputError, describe
+from look_around_ros.errors import InputError
+from look_around_ros.rig.mounting import check_mounting
+from look_around_ros.rig.urdf import Urdf
 from look_around_ros.settings.motion import Head, Range
 from look_around_ros.settings.rig import Axis, Rig
 
@@ -11,54 +12,41 @@ _STEADYING_AND_CAPTURE = 0.15
 """Seconds that a glimpse takes on a real rig, besides motion, settling and latency."""
 
 
-def resolve_head(rig: Rig, urdf: str | None) -> Head:
-    """Raises InputError where a joint's limits are given nowhere."""
-    try:
-        joints = ElementTree.fromstring(urdf.strip()).findall("joint") if urdf else []
-    except ElementTree.ParseError as error:
-        raise InputError(f"{rig.description_topic} is not a URDF: {describe(error)}") from error
-    by_name = {joint.get("name"): joint for joint in joints}
-    fixed = math.radians(rig.fixed_tilt or 0)
-    ranges, speed = {"tilt": Range(fixed, fixed)}, math.radians(rig.speed)
-    for name, axis, limits in zip(
-        ("pan", "tilt"), rig.axes, (rig.pan_limits, rig.tilt_limits), strict=False
-    ):
-        known = [Range.from_degrees(*limits)] if limits else []
-        known += [Range()] * (name == "pan" and rig.pan_continuous)
-        if (joint := by_name.get(axis.joint)) is not None:
-            known += _ranges(joint, axis)
-            speed = min(
-                [
-                    speed,
-                    *(v for tag in joint.findall("limit") if (v := _number(tag, "velocity")) > 0),
-                ]
-            )
-        if not known:
-            raise InputError(
-                f"joint {axis.joint} has no limits: set {name}_limits, or publish a URDF that "
-                f"holds it on {rig.description_topic}"
-            )
-        ranges[name] = Range(max(r.low for r in known), min(r.high for r in known))
-        if ranges[name].low > ranges[name].high:
-            raise InputError(f"{name}_limits lie outside the URDF's limits for {axis.joint}")
+def resolve_head(rig: Rig, description: str | None) -> Head:
+    """Raises InputError where a joint's limits are given nowhere, or the URDF cannot be obeyed."""
+    urdf, fixed = Urdf(description, rig.description_topic), math.radians(rig.fixed_tilt or 0)
+    ranges = {"tilt": Range(fixed, fixed)}
+    for name, axis in zip(("pan", "tilt"), rig.axes, strict=False):
+        ranges[name] = _travel(name, axis, rig, urdf)
+    check_mounting(rig, urdf)
+    speed = min(math.radians(rig.speed), *(urdf.speed(axis.joint) for axis in rig.axes))
     return Head(
         ranges["pan"], ranges["tilt"], speed, rig.settle + rig.latency + _STEADYING_AND_CAPTURE
     )
 
 
-def _ranges(joint: ElementTree.Element, axis: Axis) -> list[Range]:
-    if joint.get("type") == "continuous":
-        return [Range()]
-    if joint.get("type") != "revolute":
-        raise InputError(f"the URDF's joint {axis.joint} is {joint.get('type')}, so it cannot turn")
-    ends = [(_number(tag, "lower"), _number(tag, "upper")) for tag in joint.findall("limit")]
-    for tag in joint.findall("safety_controller[@soft_lower_limit][@soft_upper_limit]"):
-        ends.append((_number(tag, "soft_lower_limit"), _number(tag, "soft_upper_limit")))
-    return [Range(*sorted(map(axis.to_pose, pair))) for pair in ends]
+def hard_stops(rig: Rig, description: str | None) -> dict[str, Range]:
+    """The angles that each moving joint can have at all, where the URDF tells."""
+    urdf = Urdf(description, rig.description_topic)
+    stops = {axis.joint: urdf.stops(axis.joint) for axis in rig.axes}
+    return {name: Range.from_radians(*bounds) for name, bounds in stops.items() if bounds}
 
 
-def _number(tag: ElementTree.Element, attribute: str) -> float:
-    try:
-        return float(tag.get(attribute, 0))
-    except ValueError as error:
-        raise InputError(f"the URDF's {attribute} is {tag.get(attribute)!r}: run xacro") from error
+def _travel(name: str, axis: Axis, rig: Rig, urdf: Urdf) -> Range:
+    known = [sorted(map(axis.to_pose, bounds)) for bounds in urdf.travel(axis.joint)]
+    if limits := getattr(rig, f"{name}_limits"):
+        known.append([math.radians(end) for end in limits])
+    if name == "pan" and rig.pan_continuous:
+        known.append([-math.inf, math.inf])
+    if not known:
+        raise InputError(
+            f"joint {axis.joint} has no limits: set {name}_limits, or publish a URDF that "
+            f"holds it on {rig.description_topic}"
+        )
+    low, high = max(low for low, _ in known), min(high for _, high in known)
+    if math.isinf(low) != math.isinf(high):
+        raise InputError(f"the URDF limits {axis.joint} on one side only: set {name}_limits")
+    if low > high:
+        whose = f"{name}_limits and the URDF's limits" if limits else "the URDF's limits"
+        raise InputError(f"{whose} for {axis.joint} have no angle in common")
+    return Range.from_radians(low, high)

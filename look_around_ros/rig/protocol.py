@@ -50,6 +50,15 @@ class EpisodeState:
     agent: str = ""
     policy: str = ""
     decision_ms: tuple[float, ...] = ()
+    folder: str = ""
+    """Where the episode was saved, once its files exist."""
+    tickets: tuple[str, ...] = ()
+    """One from each node, which shows it that the episode was started just now."""
+
+    @property
+    def saving(self) -> bool:
+        """Whether the looking is over, and the episode will be finished once its files exist."""
+        return self.status == RUNNING and bool(self.reason)
 
     def encode(self) -> str:
         fields = dataclasses.asdict(self)
@@ -65,11 +74,16 @@ class EpisodeState:
             raise unknown("subject", fields["subject"], SHIPPED_AGENTS)
         try:
             head = fields["head"]
-            pan, tilt = (Range(*head[name] or ()) for name in ("pan", "tilt"))
+            pan, tilt = (
+                Range.from_radians(*head[name]) if head[name] else Range()
+                for name in ("pan", "tilt")
+            )
             return cls(
                 head=Head(pan, tilt, head["speed"], head["pause"]),
                 budget=Budget.build(fields["budget"]),
                 decision_ms=tuple(fields["decision_ms"]),
+                folder=fields.get("folder", ""),
+                tickets=tuple(fields.get("tickets", ())),
                 **{name: fields[name] for name in texts},
             )
         except (KeyError, TypeError) as error:

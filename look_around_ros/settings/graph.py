@@ -113,6 +113,8 @@ class Graph:
             # The file holds the real rig's picture, so a simulation keeps its own in memory.
             black = rig.background == BLACK or not values.get("sim_backdrop")
             rig = dataclasses.replace(rig, background=BLACK if black else None)
+        if sim and not rig.feedback:
+            rig = dataclasses.replace(rig, home=True)
         agent = {"agent": DEFAULT_AGENTS[rig.subject]}
         choice = AgentChoice(**agent | AgentChoice.own(values))
         refuse_peeking(choice.policy)

@@ -4,8 +4,10 @@ The arithmetic takes floats, arrays and tensors alike, so planners and nodes sha
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from look_around_ros.errors import InputError
 
 _ROUNDING = 1e-5
 
@@ -31,10 +33,29 @@ class Range:
 
     low: float = -math.inf
     high: float = math.inf
+    unit_known: bool = field(default=False, compare=False, repr=False, kw_only=True)
+    """Without it, bounds beyond two turns are refused: they can only have been meant as degrees."""
+
+    def __post_init__(self) -> None:
+        if not self.low <= self.high or math.isinf(self.low) != math.isinf(self.high):
+            raise InputError(f"a range needs a low and then a high bound, not {self!r}")
+        self.refuse_degrees(2 * math.tau)
 
     @classmethod
     def from_degrees(cls, low: float, high: float) -> "Range":
-        return cls(math.radians(low), math.radians(high))
+        return cls.from_radians(math.radians(low), math.radians(high))
+
+    @classmethod
+    def from_radians(cls, low: float, high: float) -> "Range":
+        """For any number of turns."""
+        return cls(low, high, unit_known=True)
+
+    def refuse_degrees(self, most_radians: float) -> None:
+        if not (self.unit_known or self.continuous) and max(-self.low, self.high) > most_radians:
+            bounds = f"({self.low:g}, {self.high:g})"
+            raise InputError(
+                f"Range{bounds} is in radians: for degrees, write Range.from_degrees{bounds}"
+            )
 
     @property
     def continuous(self) -> bool:
@@ -67,6 +88,25 @@ class Head:
     speed: float = math.radians(60)
     pause: float = 0.5
     """From the end of a motion to the glimpse."""
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.pan, Range) and isinstance(self.tilt, Range)):
+            raise InputError("Head takes two Ranges: for pairs of degrees, use Head.from_degrees")
+        self.tilt.refuse_degrees(math.pi + _ROUNDING)
+
+    @classmethod
+    def from_degrees(
+        cls,
+        pan: tuple[float, float] | None,
+        tilt: tuple[float, float],
+        speed: float = 60.0,
+        pause: float = 0.5,
+    ) -> "Head":
+        """Limits as (low, high), and degrees a second. A `pan` of None turns without end."""
+        if not (speed > 0 and pause >= 0):
+            raise InputError(f"a head needs a positive speed and pause, not {speed} and {pause}")
+        pan_range = Range() if pan is None else Range.from_degrees(*pan)
+        return cls(pan_range, Range.from_degrees(*tilt), math.radians(speed), pause)
 
     def holds(self, pan: Any, tilt: Any) -> Any:
         return self.pan.holds(pan) & self.tilt.holds(tilt)

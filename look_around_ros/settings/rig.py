@@ -11,10 +11,12 @@ from look_around_ros.errors import InputError
 from look_around_ros.files import check_format, named_file, shipped
 from look_around_ros.settings.camera import CameraSettings
 from look_around_ros.settings.fields import setting
-from look_around_ros.settings.motion import Pose
+from look_around_ros.settings.motion import Pose, Range
 
 FORMAT = 1
 BLACK = "black"
+_FOR_OBJECTS = ("region", "background")
+_FOR_TILT = ("tilt_joint", "tilt_sign", "tilt_offset", "tilt_limits")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class Axis:
 
     def to_joint(self, angle: float) -> float:
         return self.sign * angle + self.offset
+
+    def to_joint_range(self, travel: Range) -> Range:
+        return Range.from_radians(*sorted(map(self.to_joint, (travel.low, travel.high))))
 
 
 @dataclass(frozen=True)
@@ -69,11 +74,18 @@ class Rig(CameraSettings):
     command_topic: str = setting(
         "joint_trajectory", "may hold {controller} and, for float, {joint}"
     )
-    controller: str | None = setting(None, "the controller's name in command_topic")
+    controller: str | None = setting(
+        None, "the controller's name in command_topic; of several with spaces, the active one obeys"
+    )
     command_joints: tuple[str, ...] = setting(
         (), "all the controller's joints in its order, if not pan then tilt; the others are held"
     )
     feedback: bool = setting(True, "false for a stepper that reports no angle")
+    home: bool = setting(
+        False,
+        "let the first start send a stepper without feedback to 0, from wherever it is; "
+        "nothing can stop that move",
+    )
     failed_reading: float | None = setting(None, "what the rig reports when it cannot read a joint")
     joint_states_topic: str = setting("joint_states", "sensor_msgs/JointState feedback")
     description_topic: str = setting("robot_description", "a URDF whose limits also apply")
@@ -83,7 +95,9 @@ class Rig(CameraSettings):
     calibration: str | None = setting(
         None, "a camera_calibration file, YAML or INI", metavar="FILE"
     )
-    rectified: bool = setting(False, "the images are already free of distortion")
+    rectified: bool = setting(
+        False, "the images are already free of distortion, though the topic is not image_rect*"
+    )
     camera_roll: float = setting(
         0.0, "degrees by which the camera is turned clockwise, seen from behind", within=(-360, 360)
     )
@@ -116,6 +130,8 @@ class Rig(CameraSettings):
             raise InputError("this rig needs the setting controller: the controller's name")
         if self.command == "float" and len(self.joints) > 1 and "{joint}" not in self.command_topic:
             raise InputError("command float takes a topic a joint: put {joint} in command_topic")
+        if self.command == "float" and len((self.controller or "").split()) > 1:
+            raise InputError("command float takes only one controller")
         if not self.feedback and len(self.joints) > len(moved):
             raise InputError("joints cannot be held without feedback")
         if self.region and (self.region[0] >= self.region[2] or self.region[1] >= self.region[3]):
@@ -135,14 +151,41 @@ class Rig(CameraSettings):
 
     @property
     def command_topics(self) -> list[str]:
-        topic = self.command_topic.replace("{controller}", (self.controller or "").strip("/"))
+        """For float, one a joint. Otherwise one a controller, and each gets every command."""
+        names = (self.controller or "").split() or [""]
+        topics = [self.command_topic.replace("{controller}", name.strip("/")) for name in names]
         if self.command == "float":
-            return [topic.replace("{joint}", joint) for joint in self.joints]
-        return [topic]
+            return [topics[0].replace("{joint}", joint) for joint in self.joints]
+        return list(dict.fromkeys(topics))
 
     @property
     def compressed(self) -> bool:
         return self.image_topic.endswith("/compressed")
+
+    @property
+    def streams(self) -> bool:
+        """Whether the controller jumps to each command, and so needs a stream of setpoints."""
+        return self.command in ("array", "float")
+
+    def unused(self) -> dict[str, str]:
+        """The settings that are given but have no effect on this rig, and why."""
+        cases = [
+            (self.subject == "scene", _FOR_OBJECTS, "is for objects, and this rig is for scenes"),
+            (self.fixed_tilt is not None, _FOR_TILT, "has no effect beside fixed_tilt"),
+            (self.feedback, ("home",), "is only for a rig without feedback"),
+            (not self.feedback, ("failed_reading", "backlash"), "has no effect without feedback"),
+            (
+                "{controller}" not in self.command_topic,
+                ("controller",),
+                "has no effect, since command_topic holds no {controller}",
+            ),
+        ]
+        return {
+            name: why
+            for applies, names, why in cases
+            for name in names
+            if applies and getattr(self, name) != getattr(Rig, name)
+        }
 
     def pose(self, angles: Mapping[str, float]) -> Pose:
         """The pose at these joint angles."""
@@ -158,6 +201,9 @@ def load_rig(name: str, overrides: Mapping[str, Any]) -> Rig:
     """A shipped rig by name, or a rig file. Paths in a file are relative to it."""
     path = named_file("rig", name, shipped("config", "rigs"), ".yaml")
     rig = Rig.read(path, overrides)
+    for key, why in rig.unused().items():
+        if key in overrides and key in _FOR_OBJECTS:
+            raise InputError(f"{key} {why}")
     paths: dict[str, Any] = {
         key: str(path.parent / Path(getattr(rig, key)).expanduser())
         for key in ("calibration", "background")

@@ -41,7 +41,7 @@ class SimulatedHead:
         self.rig, self.settings, self.limits = rig, settings, simulated_limits(rig)
         start = self.rig.angles(self.limits.clamp(Pose(0.0, 0.0)))
         self.stops = {
-            axis.joint: Range(*sorted((axis.to_joint(travel.low), axis.to_joint(travel.high))))
+            axis.joint: axis.to_joint_range(travel)
             for axis, travel in zip(rig.axes, (self.limits.pan, self.limits.tilt), strict=False)
         }
         self._motors = {
@@ -91,7 +91,7 @@ class SimulatedHead:
 
     def _turn(self, motor: _Motor, seconds: float) -> None:
         reach = motor.speed * seconds
-        motor.setpoint = Range(motor.setpoint - reach, motor.setpoint + reach).clamp(motor.goal)
+        motor.setpoint = min(max(motor.goal, motor.setpoint - reach), motor.setpoint + reach)
         error = motor.setpoint - motor.angle
         if not self.settings.sim_overshoot:
             motor.angle = motor.setpoint
@@ -103,4 +103,4 @@ class SimulatedHead:
             ) * seconds
             motor.angle = motor.stops.clamp(motor.angle + motor.velocity * seconds)
         play = math.radians(self.settings.sim_backlash) / 2
-        motor.output = Range(motor.angle - play, motor.angle + play).clamp(motor.output)
+        motor.output = min(max(motor.output, motor.angle - play), motor.angle + play)

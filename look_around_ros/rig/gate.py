@@ -1,0 +1,298 @@
+"""The motion gate: the one way out to a rig.
+
+Its laws, which test_gate.py checks against the true motion of a head:
+
+1. No move unless the user asked for it in this run. A gate is made for one started episode, and
+   after its hold it only brakes.
+2. No move from a stale measurement. Without feedback, the last setpoint stands in.
+3. No move outside the limits, or through a forbidden arc.
+4. No move faster than `speed`.
+5. A hold only shortens the motion that was commanded. It may brake anywhere, but it never sends
+   the head back to an old reading, or on towards a limit.
+
+They rest on one rule: a command reaches only a short way past the latest reading. So the head is
+always known to be on a short stretch, and it soon stops if its driver is paused or killed.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from look_around_ros.errors import Fault
+from look_around_ros.rig.joints import STILL, JointTracker
+from look_around_ros.settings.motion import Range
+from look_around_ros.settings.rig import Rig
+
+Angles = dict[str, float]
+
+SETPOINT_PERIOD = 0.0105
+"""Least seconds between setpoints. A controller at 100 Hz or less then never gets one too many."""
+_SETPOINT_TRAVEL = 0.01
+"""Seconds of travel in one setpoint. A late one does not catch up."""
+_SETPOINT_LEAD = 0.2
+"""Seconds of travel by which setpoints may run ahead of the head."""
+_HORIZON = Range(1.0, 2.0)
+"""Seconds of travel in one timed command: `timeout`, within these bounds."""
+_LONGEST_STRETCH = math.radians(120)
+"""Well under half a turn, since a controller takes a continuous joint the short way round."""
+_RENEWAL = 0.4
+"""The share of a stretch that is left when the next command goes out."""
+_RESEND = 0.5
+"""Seconds without motion after which a command is taken to be lost."""
+_DELIVERY = 0.02
+"""Seconds for a message to reach the controller, or to come from it."""
+_OVERSHOOT = 0.1
+"""Seconds of travel by which a head may ring about its stretch."""
+_SHORTEST = 0.05
+_SHORTEST_HOLD = 0.2
+"""Seconds. A hold that is this late, and finds the head past it, still keeps to the speed."""
+_NEGLIGIBLE = 1e-6
+NOT_HOMED = (
+    "this rig reports no angle, so it must first be sent to 0, and nothing can stop that move: "
+    "set home to allow it"
+)
+
+
+@dataclass(frozen=True)
+class Command:
+    angles: Angles
+    """Of all the rig's joints, in order."""
+    seconds: float
+    speed: float
+
+
+def _between(angle: float, one_end: float, other_end: float) -> float:
+    return sorted((angle, one_end, other_end))[1]
+
+
+@dataclass
+class _Stretch:
+    """Where one joint can be, given the commands so far: from `reached` to `reckoned`."""
+
+    reached: float
+    """The furthest reading."""
+    start: float
+    """The furthest that it can have been when the latest command was `sent`."""
+    goal: float
+    rate: float = 0.0
+    sent: float = 0.0
+
+    def reckoned(self, now: float) -> float:
+        """Where it is if it has kept up with the command."""
+        return self._towards_goal(self.start, max(now - self.sent, 0.0))
+
+    def furthest(self, now: float, age: float) -> float:
+        """The furthest that it can have got, with a reading of this `age`."""
+        return _between(self._towards_goal(self.reached, age), self.reached, self.reckoned(now))
+
+    def _towards_goal(self, angle: float, seconds: float) -> float:
+        way = self.rate * seconds if self.rate else 0.0
+        return _between(self.goal, angle - way, angle + way)
+
+
+class MotionGate:
+    """Works in joint angles, on a steady clock."""
+
+    def __init__(
+        self,
+        rig: Rig,
+        limits: dict[str, Range],
+        speed: float,
+        joints: JointTracker,
+        send: Callable[[Command], None],
+    ) -> None:
+        """`limits` are those of the joints that move. `joints` must show the head at rest."""
+        self._rig, self._limits, self._speed = rig, limits, speed
+        self._joints, self._publish = joints, send
+        self._tolerance = math.radians(rig.tolerance)
+        reach = max(speed * _HORIZON.clamp(rig.timeout), 3 * self._tolerance)
+        self._reach = min(reach, _LONGEST_STRETCH)
+        angles = joints.angles
+        self._stretches = {name: _Stretch(*[angles[name]] * 3) for name in limits}
+        self._held = {name: angle for name, angle in angles.items() if name not in limits}
+        self._departed: float | None = None
+        """When the present move began."""
+        self._sent, self._holding = -math.inf, False
+        self.due = -math.inf
+        """When the latest command should have been carried out."""
+
+    @property
+    def goal(self) -> Angles:
+        """Where the head stops if it hears no more."""
+        return {name: stretch.goal for name, stretch in self._stretches.items()}
+
+    def reckoned(self, now: float) -> Angles:
+        return {name: stretch.reckoned(now) for name, stretch in self._stretches.items()}
+
+    def strayed(self) -> str | None:
+        """A joint that is where none of our commands can have put it."""
+        angles = self._joints.angles
+        for name, stretch in self._stretches.items():
+            off = angles[name] - _between(angles[name], stretch.reached, stretch.goal)
+            if abs(off) > self._tolerance + self._speed * _OVERSHOOT:
+                return name
+        return next(
+            (n for n, held in self._held.items() if abs(angles[n] - held) > self._tolerance), None
+        )
+
+    def arrived(self) -> None:
+        """The move is over, so the next one may go any way."""
+        self._departed = None
+
+    def advance(self, target: Angles, now: float) -> None:
+        """Send the head on towards `target`, if that is safe and needed now. Call it often."""
+        for name, angle in target.items():
+            if not self._limits[name].holds(angle):
+                raise Fault(f"refused to turn {name} to {math.degrees(angle):.1f} degrees")
+        if self._holding or not self._joints.fresh(now) or self.strayed():
+            return
+        if self._departed is None and not self._depart(now):
+            return
+        self._hear(now)
+        if self._rig.streams:
+            self._next_setpoint(target, now)
+        else:
+            self._next_stretch(target, now)
+
+    def hold(self, now: float) -> Command | None:
+        """Brake, and never move again. Call it again as readings come: it may brake harder."""
+        self._holding, joints = True, self._joints
+        if self._departed is None:
+            return None
+        if not self.strayed():
+            self._hear(now)
+        elif joints.fresh(now) and not joints.jumped(now):
+            return None  # Something else has the head, or the readings are false.
+        stops = self._furthest(now + _DELIVERY)
+        if self._jammed(now):
+            stops = {name: stretch.reached for name, stretch in self._stretches.items()}
+        if distance(stops, self.goal) < _NEGLIGIBLE:
+            return None
+        # A controller starts either from where the head is or from where it should be.
+        way = max(distance(stops, end) for end in (self._hindmost(now), self.reckoned(now)))
+        for name, stretch in self._stretches.items():
+            stretch.start = stretch.goal = stops[name]
+        return self._send(max(way / self._speed, _SHORTEST_HOLD), now)
+
+    def _depart(self, now: float) -> bool:
+        joints = self._joints
+        if self._rig.feedback and joints.heard - joints.still_since < _SHORTEST:
+            return False
+        for name, stretch in self._stretches.items():
+            angle = joints.angles[name]
+            setpoint = stretch.goal if abs(angle - stretch.goal) <= self._tolerance else angle
+            self._stretches[name] = _Stretch(*[setpoint if self._rig.streams else angle] * 3)
+        self._departed, self._sent = now, -math.inf
+        return True
+
+    def _hear(self, now: float) -> None:
+        for name, stretch in self._stretches.items():
+            angle = self._joints.angles[name]
+            stretch.reached = _between(angle, stretch.reached, stretch.reckoned(now))
+
+    def _next_setpoint(self, target: Angles, now: float) -> None:
+        if now - self._sent < SETPOINT_PERIOD:
+            return
+        lead = self._speed * (_SETPOINT_LEAD + now - self._joints.heard) + self._tolerance
+        if distance(self._reached, self.goal) < min(lead, _LONGEST_STRETCH):
+            setpoint = _along(self.goal, target, self._speed * _SETPOINT_TRAVEL)
+            if setpoint != self.goal:
+                self.due = now
+            for name, stretch in self._stretches.items():
+                stretch.start = stretch.goal = setpoint[name]
+                stretch.rate = self._speed
+        self._send(0.0, now)
+
+    def _next_stretch(self, target: Angles, now: float) -> None:
+        left = distance(self._reached, self.goal)
+        running_out = self.goal != target and left < _RENEWAL * self._reach
+        lost = left > self._tolerance and min(self._idle(), now - self._sent) > _RESEND
+        if not (running_out or lost) or self._leapt(now):
+            return
+        reached = self._hindmost(now)  # Timed from there, the command is never too fast.
+        together = self._rig.command == "trajectory"  # Otherwise each joint goes at `speed`.
+        ahead, goals = _along(reached, target, self._reach), {}
+        for name, stretch in self._stretches.items():
+            own = _between(target[name], reached[name] - self._reach, reached[name] + self._reach)
+            goal = _between(ahead[name] if together else own, stretch.goal, target[name])
+            goals[name] = self._limits[name].clamp(goal)
+        seconds, starts = (
+            max(distance(reached, goals) / self._speed, _SHORTEST),
+            self._furthest(now),
+        )
+        for name, goal in goals.items():
+            origin = reached[name] if self._rig.feedback else starts[name]
+            rate = abs(goal - origin) / seconds if together else self._speed
+            self._stretches[name] = _Stretch(reached[name], starts[name], goal, rate, now)
+        self.due = now + seconds
+        self._send(seconds, now)
+
+    @property
+    def _reached(self) -> Angles:
+        return {name: stretch.reached for name, stretch in self._stretches.items()}
+
+    def _leapt(self, now: float) -> bool:
+        """Whether the latest reading is further from the one before than `speed` can explain."""
+        return self._joints.latest_step > self._speed * self._joints.age(now) + STILL
+
+    def _hindmost(self, now: float) -> Angles:
+        """The furthest back that the head can be."""
+        if not self._rig.feedback:
+            return self.reckoned(now - _DELIVERY)
+        angles = self._joints.angles
+        return {
+            name: max(angles[name], stretch.reached, key=lambda a: abs(a - stretch.goal))
+            for name, stretch in self._stretches.items()
+        }
+
+    def _furthest(self, now: float) -> Angles:
+        age = math.inf if self._joints.jumped(now) else self._joints.age(now) + _DELIVERY
+        return {name: stretch.furthest(now, age) for name, stretch in self._stretches.items()}
+
+    def _idle(self) -> float:
+        """For how long the readings have shown no motion since this move began."""
+        assert self._departed is not None
+        return self._joints.heard - max(self._joints.still_since, self._departed)
+
+    def _jammed(self, now: float) -> bool:
+        """Whether the head has long stood short of its goal, and would leap if it were freed."""
+        age, timeout = self._joints.age(now), self._rig.timeout
+        short = distance(self._reached, self.goal) > self._tolerance
+        return short and not self._joints.jumped(now) and age < timeout < self._idle() - age
+
+    def _send(self, seconds: float, now: float) -> Command:
+        angles, joints = self._held | self.goal, self._joints
+        for name, limits in self._limits.items():
+            if limits.continuous:  # It gets the equivalent angle nearest to the reported one.
+                angles[name] += joints.reported[name] - joints.angles[name]
+        ordered = {name: angles[name] for name in self._rig.joints}
+        self._sent, command = now, Command(ordered, max(seconds, _SHORTEST), self._speed)
+        self._publish(command)
+        return command
+
+
+def home(rig: Rig, angles: Angles, speed: float, send: Callable[[Command], None]) -> float:
+    """Send a rig without feedback to `angles`, and return the seconds to allow for that.
+
+    Its position is unknown, so this is the one move whose speed cannot be kept and that no hold
+    can stop. It is made only if the setting `home` asks for it.
+    """
+    if not rig.home:
+        raise Fault(NOT_HOMED)
+    spans = (limits[1] - limits[0] for limits in (rig.pan_limits, rig.tilt_limits) if limits)
+    seconds = math.radians(max([360, *spans])) / speed
+    send(Command({name: angles[name] for name in rig.joints}, seconds, speed))
+    return seconds
+
+
+def distance(start: Angles, end: Angles) -> float:
+    """The travel of the joint that moves furthest."""
+    return max(abs(end[name] - angle) for name, angle in start.items())
+
+
+def _along(start: Angles, end: Angles, way: float) -> Angles:
+    """The point that is `way` along the straight line, or its end."""
+    whole = distance(start, end)
+    if whole <= way + _NEGLIGIBLE:
+        return end
+    return {name: angle + (end[name] - angle) * way / whole for name, angle in start.items()}

@@ -1,0 +1,67 @@
+"""The motion gate's laws, over random lives of random rigs. GATE_SEQUENCES=10000 runs more."""
+
+import collections
+import math
+import os
+
+import pytest
+
+from look_around_ros.rig import gate, turns
+from look_around_ros.rig.joints import JointTracker
+from look_around_ros.rig.protocol import RUNNING
+from look_around_ros.rig.ticket import Ticket
+from look_around_ros.settings.motion import Range
+
+from gate_trial import Trial
+from motion_laws import Broken
+
+SEQUENCES = int(os.environ.get("GATE_SEQUENCES", 400))
+
+
+def test_no_sequence_breaks_a_law():
+    arrivals, events = collections.Counter(), 0
+    for seed in range(SEQUENCES):
+        trial = Trial(seed)
+        try:
+            trial.run()
+        except Broken as broken:
+            pytest.fail(f"seed {seed}, at {trial.now:.2f} s: {broken}; {trial.log}")
+        arrivals[trial.rig.command] += trial.arrivals
+        events += len(trial.log)
+    print(f"\n{SEQUENCES} sequences, {events} events, arrivals: {dict(arrivals)}")
+    assert len(arrivals) == 4 and min(arrivals.values()) > SEQUENCES / 5
+
+
+def test_harmless_events_end_no_episode():
+    harmless = {"clock jump": 1, "lose a command": 1, "slider": 1}
+    for seed in range(60):
+        trial = Trial(seed, events=harmless).run()
+        assert all("set home" in fault or "inside first" in fault for fault in trial.faults), seed
+
+
+def place_anywhere(joints, limits, stops):
+    """Takes each reading as it is."""
+
+
+SAFEGUARDS = {
+    "tickets": ("unasked", Ticket, "admits", lambda self, state: state.status == RUNNING),
+    "the check at the start": ("unasked", turns, "place", place_anywhere),
+    "the readings' age": ("hold", JointTracker, "age", lambda self, now: 0.0),
+    "the horizon": ("stale", gate, "_HORIZON", Range(5, 5)),
+    "short stretches": ("limits", gate, "_LONGEST_STRETCH", math.inf),
+    "even setpoints": ("speed", gate, "_SETPOINT_TRAVEL", 0.011),
+}
+
+
+@pytest.mark.parametrize("safeguard", SAFEGUARDS)
+def test_without_a_safeguard_a_law_is_seen_to_break(monkeypatch, safeguard):
+    law, *patch = SAFEGUARDS[safeguard]
+    monkeypatch.setattr(*patch)
+
+    def broken(seed):
+        try:
+            Trial(seed).run()
+        except Broken as error:
+            return error.law
+
+    assert any(broken(seed) == law for seed in range(1500))
