@@ -95,6 +95,8 @@ class Explorer:
         possible = candidates[candidates[:, 2] > -torch.inf].numpy()
         self._aim = best_reachable(possible, self.head)
         ended = self.budget.verdict(episode.glimpses, expected, self._aim is not None)
+        if ended:  # An episode whose last prediction is nonsense has not finished well.
+            self.predict()
         return Decision(possible, expected, episode.seconds.item(), self._aim, ended)
 
     @torch.no_grad()

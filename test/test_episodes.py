@@ -112,6 +112,11 @@ def test_an_agents_nonsense_is_an_error_everywhere(panoramas, capsys, agent, cau
         rehearse(load_agent(name), Graph.build({}))
 
 
+def test_a_last_prediction_that_is_nan_is_an_error_before_the_episode_is_called_over():
+    with pytest.raises(InputError, match="prediction with NaN"):
+        loop(Explorer(load_agent("odd_agents:SpoiltAtTheThird"), "learned", Head(), Budget(3)))
+
+
 def test_a_training_update_never_waits_for_a_value(monkeypatch):
     agent, space = new_agent("odd_agents:EvenError", {}), Space(LENS)
     episodes = Episodes(agent, agent.score, space, Budget(), Dice(0, 2, CPU))
@@ -256,15 +261,20 @@ def test_an_error_keeps_what_was_seen(capsys):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("forest --up y", "--up is for a mesh"),
-        ("mug --fov 40 30", "--fov is for a panorama"),
-        ("forest --follow earlier --policy random", "--policy has no meaning with --follow"),
-        ("forest --follow earlier --start 1 2", "--start has no meaning with --follow"),
-        ("forest --fixed-tilt 5 --tilt-limits 0 9", "--tilt-limits has no meaning"),
+        ("explore forest --up y", "--up is for a mesh"),
+        ("explore mug --fov 40 30", "--fov is for a panorama"),
+        (
+            "explore forest --follow earlier --policy random",
+            "--policy has no meaning with --follow",
+        ),
+        ("explore forest --follow earlier --start 1 2", "--start has no meaning with --follow"),
+        ("explore forest --fixed-tilt 5 --tilt-limits 0 9", "--tilt-limits has no meaning"),
+        ("sweep --up y", "--up is for a simulated object"),
+        ("sweep --sim-backdrop forest", "--sim-backdrop is for a simulated object"),
     ],
 )
 def test_a_flag_that_would_be_ignored_is_named(capsys, arguments, cause):
-    assert cause in refusal(capsys, "explore", *arguments.split())
+    assert cause in refusal(capsys, *arguments.split())
 
 
 def test_an_episode_states_the_policy_that_ran_and_a_followed_one_keeps_its_budget(capsys):

@@ -147,7 +147,8 @@ def test_viewgrid_moves_wrap_in_azimuth_and_stop_at_the_poles():
 
 @given(st.floats(-7, 7), st.floats(0, 8), st.floats(-1.5, 1.5), st.floats(0, 2))
 def test_every_candidate_is_within_the_limits(pan, pan_span, tilt, tilt_span):
-    head = Head(Range(pan, pan + pan_span), Range(tilt, tilt + tilt_span))
+    ends = np.degrees([(pan, pan + pan_span), (tilt, min(tilt + tilt_span, 3))]).tolist()
+    head = Head(*(Range.from_degrees(*pair) for pair in ends))
     assert head.holds(*Space(LENS, head).poses.T).all()
 
 
