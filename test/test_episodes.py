@@ -195,8 +195,8 @@ def test_a_narrow_lens_leaves_no_gaps(policy, fov, pan, tilt):
 
 
 def test_a_sweep_between_limits_off_the_lattice_leaves_no_gaps():
-    head = limited((-102, 95), (0, 0))
-    route, _ = loop(Explorer(load_agent("inpaint"), "sweep", head, Budget(99)), start=(-102, 0))
+    head = limited((-100, 95), (0, 0))
+    route, _ = loop(Explorer(load_agent("inpaint"), "sweep", head, Budget(99)), start=(-100, 0))
     assert unseen_share(route, LENS, head) < 0.015  # Views may just touch.
     assert np.diff(np.degrees(route)[:, 0]).max() <= 60.001
     assert math.degrees(route[-1].pan) == pytest.approx(95)
