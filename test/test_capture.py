@@ -12,13 +12,15 @@ from look_around_ros.errors import Fault, InputError
 from look_around_ros.geometry.exposure import Exposure
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.projection import Glimpse
+from look_around_ros.rig.calibration import LensSource
+from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.separation import Backdrop
 from look_around_ros.settings.graph import SimSettings
 from look_around_ros.settings.rig import Rig
 from look_around_ros.simulation.camera import SimulatedCamera
 from look_around_ros.worlds.panorama import PanoramaWorld
 
-from helpers import CPU, LENS, degrees, scene
+from helpers import CPU, LENS, degrees, image_message, scene
 
 TURNTABLE = {"subject": "object", "fixed_tilt": 0}
 RIGS = {
@@ -81,6 +83,18 @@ def test_a_late_camera_that_starts_on_a_bare_wall_is_waited_for():
 def test_a_late_camera_with_a_narrow_lens_is_waited_for():
     picture = panorama("forest", lens=Lens.from_fov(8, 6))
     assert_right(run(picture=picture, settings={"fov": (8, 6)}, late=2, pans=(0, 2.5)))
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_a_passer_by_outside_the_region_is_not_taken_for_the_turn(turns):
+    def passer_by(pixels, shot):
+        pixels[:, shot.number % 30 :][:, :8] = 0
+        return np.rot90(pixels, turns)
+
+    settings = TURNTABLE | {"region": (0.3, 0.1, 0.9, 0.9), "camera_roll": 90 * turns}
+    result = run("turntable", settings=settings, flaw=passer_by, late=2, pans=(0, 70))
+    assert_right(result)
+    assert result.waits[0] < PROMPT
 
 
 def test_a_vase_that_looks_the_same_all_round_is_captured():
@@ -168,23 +182,22 @@ def test_it_waits_for_the_autofocus(name, lens):
 
 @pytest.mark.parametrize("rig", ["head", "turntable"])
 @pytest.mark.parametrize(
-    "running", [lambda now: now % 0.5 < 0.1, lambda now: not 2.55 < now < 9], ids=["often", "long"]
+    "running", [lambda now: now % 0.5 < 0.1, lambda now: not 2.51 < now < 9], ids=["often", "long"]
 )
 def test_a_paused_process_finishes_with_the_right_frames(rig, running):
     assert_right(run(rig, running=running, stamp=lambda exposed, sent: 0, pans=(0, 70)))
 
 
 def test_frames_that_queued_up_during_a_pause_are_not_taken_for_new_ones():
-    result = run(
-        "turntable",
-        picture=vase,
-        running=lambda now: not 0.9 < now < 9,
-        stamp=lambda exposed, sent: 0,
-        settings=TURNTABLE | {"latency": 0.0},
-        late=0,
-        pans=(0, 70),
-    )
-    assert_right(result)
+    rig = Rig(fov=(60, 45), feedback=False, latency=1)
+    capture, old, new = Capture(rig, LensSource(rig), None, live=True), *map(panorama(), (0, 70))
+    capture.want(degrees(70, 0), 0)
+    frames = [
+        capture.offer(image_message(old if now < 4.15 else new), 0, now, now)
+        for now in np.arange(4, 5, 0.02)
+    ]
+    (frame,) = filter(None, frames)
+    assert np.array_equal(frame.pixels, new)
 
 
 def test_a_frame_that_never_comes_is_a_fault_in_a_paused_process_too():

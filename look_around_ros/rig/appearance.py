@@ -1,5 +1,6 @@
 """A small summary of a frame, from which motion, exposure, focus and noise are judged."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from look_around_ros.rig.frame import Pixels
+from look_around_ros.settings.rig import Rig
 
 Array = NDArray[np.float32]
 _WIDTH, _HEIGHT, _BLOCK = 64, 48, 8
@@ -25,9 +27,11 @@ class Appearance:
     """The thumbnail with every other pixel negated: as much noise, and almost no scene."""
     edges: Array
     """Thumbnails of the detail along the rows, fine to coarse. Heavy blur leaves only the last."""
+    region: NDArray[np.bool_]
+    """Where in the thumbnail a rig for objects has its object."""
 
     @classmethod
-    def of(cls, pixels: Pixels) -> "Appearance":
+    def of(cls, pixels: Pixels, rig: Rig) -> "Appearance":
         thinning = max(1, min(pixels.shape[:2]) // 192)
         thin = pixels[::thinning, ::thinning, 1].astype(np.float32)
         thumbnail, finer = _shrink(thin), _shrink(thin, 2 * _WIDTH)
@@ -40,7 +44,8 @@ class Appearance:
         thin[:, ::2] *= -1
         has_grain = thin.shape[0] >= 1.5 * _HEIGHT and thin.shape[1] >= 1.5 * _WIDTH
         grain = _shrink(thin) if has_grain else np.zeros_like(thumbnail)
-        return cls(thumbnail, grain, np.stack([_shrink(np.square(band)) for band in bands]))
+        edges = np.stack([_shrink(np.square(band)) for band in bands])
+        return cls(thumbnail, grain, edges, _region(rig, pixels.shape[1] / pixels.shape[0]))
 
     @cached_property
     def brightness(self) -> float:
@@ -94,9 +99,11 @@ class Comparison:
 
     @property
     def anything_moved(self) -> bool:
-        """Whether any spot has clearly changed, be it only a mug's handle."""
+        """Whether any spot of the region has clearly changed, be it only a mug's handle."""
         changed = np.abs(self._differences) > 3 + 6 * self._noise + 0.05 * self._brighter
-        return bool(np.count_nonzero(changed & (self._brighter < _CLIPPED)) >= 3)
+        return bool(
+            np.count_nonzero(changed & self._later.region & (self._brighter < _CLIPPED)) >= 3
+        )
 
     @property
     def exposure_changed(self) -> bool:
@@ -117,10 +124,10 @@ class Comparison:
         return False
 
     @property
-    def noisy(self) -> bool:
-        """Whether two frames at rest differ all over, as those of a real sensor do."""
+    def only_noise(self) -> bool:
+        """Whether the frames are at rest and yet differ all over, as those of a real sensor do."""
         steps = _blocks(self._later.thumbnail - self._earlier.thumbnail)[self._telling]
-        return bool(((steps.max(1) > 0) & (steps.min(1) < 0)).mean() > 0.7)
+        return self.at_rest and bool(((steps.max(1) > 0) & (steps.min(1) < 0)).mean() > 0.7)
 
     @cached_property
     def _differences(self) -> Array:
@@ -149,6 +156,21 @@ class Comparison:
     def _share_under(self, differences: Array, share: float) -> float:
         """The mean difference that `share` of the telling blocks stay under."""
         return float(np.quantile(_blocks(np.abs(differences)).mean(1)[self._telling], share))
+
+
+def _region(rig: Rig, aspect: float) -> NDArray[np.bool_]:
+    """`rig.region` is in the upright picture, and a thumbnail is as the camera sent it."""
+    turns = round(rig.camera_roll / 90)
+    aspect = 1 / aspect if turns % 2 else aspect
+    x, y = max(0.0, 1 - 1 / aspect) / 2, max(0.0, 1 - aspect) / 2
+    left, top, right, bottom = rig.region or (x, y, 1 - x, 1 - y)
+    region = np.zeros((_HEIGHT, _WIDTH), np.bool_)
+    upright = np.rot90(region, -turns)
+    rows, columns = upright.shape
+    upright[
+        int(top * rows) : math.ceil(bottom * rows), int(left * columns) : math.ceil(right * columns)
+    ] = True
+    return region
 
 
 def _shrink(picture: NDArray[np.generic], width: int = _WIDTH) -> Array:

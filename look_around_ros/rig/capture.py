@@ -5,8 +5,6 @@ import math
 from collections import deque
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from look_around_ros.errors import Fault, InputError
 from look_around_ros.geometry import object_views
 from look_around_ros.rig.appearance import Appearance, Comparison
@@ -17,7 +15,7 @@ from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.rig.frame_clock import FrameClock, RunningTime
 from look_around_ros.rig.joints import STILL, JointTracker
 from look_around_ros.rig.rectify import rectify
-from look_around_ros.rig.separation import Backdrop, square
+from look_around_ros.rig.separation import Backdrop
 from look_around_ros.settings.motion import Head, Pose, Range
 from look_around_ros.settings.rig import Rig
 
@@ -150,10 +148,7 @@ class Capture:
         return not self._head_unmoved and (self._lag.needs_frames or exposed >= self._stop)
 
     def _look(self, pixels: Pixels, dated: float, exposed: float) -> _Look:
-        if self.rig.subject == "object":
-            upright = np.rot90(pixels, -round(self.rig.camera_roll / 90))
-            pixels = np.rot90(square(upright, self.rig.region), round(self.rig.camera_roll / 90))
-        self._looks.append(_Look(Appearance.of(pixels), exposed))
+        self._looks.append(_Look(Appearance.of(pixels, self.rig), exposed))
         self._lag.see(self._looks[-1].appearance, dated, self._running.paused)
         return self._looks[-1]
 
@@ -261,7 +256,7 @@ class Capture:
         history = self._history
         if history.noisy is not False:
             others = (other.appearance for other in list(self._looks)[-3:-1])
-            history.noisy = any(Comparison(look.appearance, other).noisy for other in others)
+            history.noisy = any(Comparison(look.appearance, other).only_noise for other in others)
         history.latest, self.pose, self._taken = View(look.appearance, pose, now), None, now
         if self.rig.feedback:
             trailing = _ANY_HEAD.move(self.joints.pose, self.joints.gaze)
