@@ -96,6 +96,8 @@ def test_large_action_is_refused_where_nothing_can_choose_its_move(capsys):
     write_panoramas(Path("data/test"), 2)
     line = refusal(capsys, "evaluate", "data", "--agent", TINT, "--policy", "large-action")
     assert "no val scenes" in line and "large-action" in line
+    shipped = result_of(capsys, "evaluate", "data", "--policy", "large-action", "--no-rivals")
+    assert counts(shipped) == (2, 0, 0)
 
 
 def test_a_pattern_for_other_weights_or_another_budget_is_no_baseline(panoramas, capsys):
@@ -103,7 +105,8 @@ def test_a_pattern_for_other_weights_or_another_budget_is_no_baseline(panoramas,
     short = load_agent("sphere")
     short.plans = {"sphere/fixed": [[[0, 0], [180, 0]]]}
     save_agent(short, Path("short.safetensors"), {})
-    for agent in ("run/best.safetensors", "short.safetensors"):
+    save_agent(load_agent("sphere"), Path("old.safetensors"), {"recipe": {"pattern_scenes": 0}})
+    for agent in ("run/best.safetensors", "short.safetensors", "old.safetensors"):
         line = refusal(capsys, "evaluate", panoramas, "--agent", agent, "--policy", "fixed")
         assert "--fit" in line
 

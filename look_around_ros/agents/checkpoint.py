@@ -91,6 +91,12 @@ def checkpoint_of(name: str) -> Path | None:
     return checkpoint_file(name)
 
 
+def training_of(name: str) -> dict[str, Any]:
+    """How the agent's weights were made, as far as its checkpoint says."""
+    path = checkpoint_of(name)
+    return read_header(path).get("training", {}) if path else {}
+
+
 def load_agent(name: str | Path, device: torch.device | str = "cpu") -> Agent[Any]:
     """An agent, ready to run: a shipped name, a checkpoint, or `module:Class[@checkpoint]`."""
     name = str(name)

@@ -1,12 +1,16 @@
 """The methods that `evaluate` compares, and the scenes on which it is fair to score them."""
 
+import contextlib
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from look_around_ros.agents.checkpoint import load_agent
+from look_around_ros.agents.base import Agent
+from look_around_ros.agents.checkpoint import load_agent, training_of
+from look_around_ros.agents.large_actions import large_action
 from look_around_ros.agents.policies import make_policy
 from look_around_ros.errors import InputError
 from look_around_ros.learning.comparison import Method
@@ -65,13 +69,13 @@ class Lineup:
             elif policy == "fixed" and fit:
                 sample = self._part("train", " for --fit").across_places(fit)
                 fit_fixed(agent, task, self._for_baseline(sample), fit)
-            elif policy == "fixed" and not has_plan(agent, task, policy):
+            elif policy == "fixed" and (not has_plan(agent, task, policy) or _inherited(name)):
                 lack = f"{name} holds no fixed pattern for these settings: add --fit SCENES"
                 if (name, policy) in asked:
                     raise InputError(lack)
                 print(f"not shown: {lack}", file=sys.stderr)
                 continue
-            elif policy == "large-action" and not has_plan(agent, task, policy):
+            elif policy == "large-action" and not self._keeps_large_action(agent):
                 validation = self._part("val", " on which to choose the move of large-action")
                 fit_large_action(agent, task, self._for_baseline(validation))
             if policy not in PEEKING_POLICIES:  # Refuses now what would fail after a long wait.
@@ -89,14 +93,29 @@ class Lineup:
             return held_out(scenes, self._what, known)
         return Scored(scenes, self._what, not_held_out=len(known))
 
+    def _keeps_large_action(self, agent: Agent[Any]) -> bool:
+        """The shipped weights' move serves the standard task, unless the data has a `val` split."""
+        task = self._task
+        if task.standard and not self._everything.split("val"):
+            with contextlib.suppress(InputError):
+                return bool(large_action(agent, task.space(agent, agent.device)))
+        return has_plan(agent, task, "large-action")
+
     def _part(self, split: str, purpose: str) -> SceneSet:
-        if not (scenes := self._dealt.split(split)):
+        """The split as it is given, or else as `train` makes it."""
+        if not (scenes := self._everything.split(split) or self._dealt.split(split)):
             raise InputError(f"{self._source} has no {split} scenes{purpose}")
         return scenes
 
     def _for_baseline(self, scenes: SceneSet) -> SceneSet:
         self._baselines_saw |= {entry.place for entry in scenes.entries}
         return scenes.rendered()
+
+
+def _inherited(name: str) -> bool:
+    """Up to release 0.2.1, fine-tuning kept the starting weights' pattern if it sought none."""
+    training = training_of(name)
+    return "learned_from" not in training and training.get("recipe", {}).get("pattern_scenes") == 0
 
 
 def _read_once(scenes: SceneSet) -> SceneSet:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from look_around_ros.agents.checkpoint import checkpoint_of, read_header
+from look_around_ros.agents.checkpoint import training_of
 from look_around_ros.worlds.folders import split_by_place
 from look_around_ros.worlds.sets import SceneSet
 
@@ -56,8 +56,7 @@ class Provenance:
     @classmethod
     def of_agents(cls, names: Iterable[object]) -> "Provenance":
         """`names` are as `load_agent` takes them."""
-        paths = filter(None, (checkpoint_of(str(name)) for name in names))
-        return sum((cls._stored(read_header(path).get("training", {})) for path in paths), cls())
+        return sum((cls._stored(training_of(str(name))) for name in names), cls())
 
     @classmethod
     def _stored(cls, training: dict[str, Any]) -> "Provenance":

@@ -218,4 +218,8 @@ class Training:
             return Progress(), {}
         tensors, header = read_tensors(self.out / RESUME)
         refuse_other_run(self.out, header.get("run", {}), self._identity)
+        if self._identity["init"] and "init" not in header.get("run", {}):
+            print(
+                f"an earlier release began {self.out}, so its --init is taken on trust", flush=True
+            )
         return Progress(**header["progress"]), tensors

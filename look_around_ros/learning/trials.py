@@ -132,7 +132,7 @@ class SphereTrial(Trial):
 
     def pool(self, pictures: Tensor) -> Tensor:
         weighted = sphere.resize(pictures, 32) * sphere.solid_angles(32, pictures.device)
-        return weighted.flatten(1) @ self.space.footprints(32).T
+        return self.space.pooled(weighted[:, 0])
 
     def _glimpse(self, poses: Tensor) -> Glimpse:
         lens = self.space.lens
