@@ -48,7 +48,8 @@ def evaluation() -> None:
 def training(data: Path) -> None:
     """The plain loop gets our learning rate, schedule and model, so only the loop differs.
 
-    Ours runs ever longer, each time from scratch, until it is as good on `val`.
+    Ours runs ever longer, each time from scratch, until it is as good on `val`. This is one run
+    of the first updates: it shows a slowdown, but is no measure of a whole training.
     """
     scenes = open_set(data)
     short = {"pretrain_steps": 0, "steps": 60, "validate_every": 10**6, "pattern_scenes": 0}

@@ -2,7 +2,8 @@
 
 python benchmarks/verbs.py SCRATCH_FOLDER [NAME ...]
 
-The folder needs 15 GB. The launch files are timed too where `ros2` is on the PATH.
+`run` and `sweep` move the simulated head at ten times its usual speed, so that they time the
+software. The folder needs 15 GB. The launch files are timed too where `ros2` is on the PATH.
 """
 
 import os
@@ -90,4 +91,4 @@ if __name__ == "__main__":
             pool.submit(make_inputs).result()
     for name in sys.argv[2:] or CASES:
         if shutil.which("ros2") or not CASES[name].startswith("ros2"):
-            print(f"{name}: {measure(CASES[name])}", flush=True)
+            print(f"{name} ({CASES[name]}): {measure(CASES[name])}", flush=True)
