@@ -2,8 +2,7 @@
 
 import contextlib
 import math
-from collections import deque
-from typing import Any, NamedTuple
+from typing import Any
 
 from look_around_ros.errors import Fault, InputError
 from look_around_ros.geometry import object_views
@@ -16,26 +15,17 @@ from look_around_ros.rig.frame_clock import FrameClock, RunningTime
 from look_around_ros.rig.joints import STILL, JointTracker
 from look_around_ros.rig.rectify import rectify
 from look_around_ros.rig.separation import Backdrop
+from look_around_ros.rig.settling import REST_SPAN, Look, Settling
 from look_around_ros.settings.motion import Head, Pose, Range
 from look_around_ros.settings.rig import Rig
 
 __all__ = ["Capture", "FrameClock"]
 
-_REST_SPAN = 0.09
-"""Least seconds between two frames that are compared for motion."""
-_FOCUS_SPAN = 0.6
-"""Seconds over which sharpness is compared, since a hunting lens lingers where it turns round."""
-_EXPOSURE_PATIENCE, _FOCUS_PATIENCE = 2.0, 4.0
 _REAL_TURN = math.radians(3)
 """A turn that must show in the picture, unless the lens is so narrow that less does."""
 _UNSEEN_TURN_DEG = 10.0
 """How far an object may turn without changing a pixel of a camera that has no noise."""
 _ANY_HEAD = Head(Range(), Range())
-
-
-class _Look(NamedTuple):
-    appearance: Appearance
-    exposed: float
 
 
 class Capture:
@@ -63,7 +53,7 @@ class Capture:
         self._history = history or History()
         self._lag = Lag(rig.subject, self._history, live)
         self._running = RunningTime()
-        self._looks: deque[_Look] = deque(maxlen=60)
+        self._settling = Settling(rig)
         self._since = self._paused_before = self._known_wait = 0.0
         self._refusal = ""
         """Why the last frame that came at the right time was of no use."""
@@ -78,7 +68,7 @@ class Capture:
         self._refusal, self._known_wait = "", 0.0
         if not self.rig.feedback and (latest := self._history.latest):
             travel = max(abs(a - b) for a, b in zip(pose, latest.pose, strict=True))
-            start = self._stop - math.degrees(travel) / self.rig.speed - _REST_SPAN
+            start = self._stop - math.degrees(travel) / self.rig.speed - REST_SPAN
             self._lag.not_moved_by(start, self._lag.paused_at_start)
 
     def offer(self, message: Any, stamp: float, age: float, now: float) -> Frame | None:
@@ -91,7 +81,7 @@ class Capture:
         dated = self.clock.exposure(stamp, age, now)
         exposed = min(dated, self._running.earliest(now) - self.rig.latency)
         self._history.repeats.hear(message.data, now)
-        if self.pose is None or exposed < self._since - _REST_SPAN:
+        if self.pose is None or exposed < self._since - REST_SPAN:
             if self.pose is not None:
                 self.waiting = "every frame was exposed before the head arrived"
             if self._worth_a_look(exposed, now):
@@ -141,35 +131,32 @@ class Capture:
 
     def _worth_a_look(self, exposed: float, now: float) -> bool:
         """Decoding costs time, so before the arrival only some frames are looked at."""
-        if self._looks and 0 <= exposed - self._looks[-1].exposed < _REST_SPAN:
+        looks = self._settling.looks
+        if looks and 0 <= exposed - looks[-1].exposed < REST_SPAN:
             return False
         if self.pose is not None or not self.rig.feedback:
             return True
         return not self._head_unmoved and (self._lag.needs_frames or exposed >= self._stop)
 
-    def _look(self, pixels: Pixels, dated: float, exposed: float) -> _Look:
-        self._looks.append(_Look(Appearance.of(pixels, self.rig), exposed))
-        self._lag.see(self._looks[-1].appearance, dated, self._running.paused)
-        return self._looks[-1]
-
-    def _earlier(self, look: _Look) -> Appearance | None:
-        """The latest frame that is far enough from `look` to show motion."""
-        spaced = (other for other in self._looks if look.exposed - other.exposed >= _REST_SPAN)
-        return next((other.appearance for other in reversed(list(spaced))), None)
+    def _look(self, pixels: Pixels, dated: float, exposed: float) -> Look:
+        look = Look(Appearance.of(pixels, self.rig), exposed)
+        self._settling.looks.append(look)
+        self._lag.see(look.appearance, dated, self._running.paused)
+        return look
 
     def _turned(self, pose: Pose) -> bool:
         latest = self._history.latest
         return latest is not None and _ANY_HEAD.distance(latest.pose, pose) > self._real_turn
 
-    def _doubt(self, look: _Look, pose: Pose, age: float, now: float) -> str:
-        earlier = self._earlier(look)
-        if look.exposed < self._since or earlier is None:
+    def _doubt(self, look: Look, pose: Pose, age: float, now: float) -> str:
+        if look.exposed < self._since:
             return "every frame was exposed before the head arrived"
+        still_from = self._stop + max(self._history.lag or 0.0, 0.0)
         return (
             self._pose_doubt(pose, look.exposed, now)
             or self._freeze_doubt(look, pose)
             or self._lag_doubt(look, self._shown_from(look, pose, age))
-            or self._rest_doubt(look, earlier, now)
+            or self._settling.doubt(still_from, self._waited(now))
             or self._lag_doubt(
                 look, self._lag.confirmed_from(self._stop, look.appearance, self._running.paused)
             )
@@ -186,7 +173,7 @@ class Capture:
             return "the joint states are older than the frames"
         return ""
 
-    def _freeze_doubt(self, look: _Look, pose: Pose) -> str:
+    def _freeze_doubt(self, look: Look, pose: Pose) -> str:
         appearance, latest, repeats = look.appearance, self._history.latest, self._history.repeats
         if appearance.flat:
             return ""
@@ -201,13 +188,13 @@ class Capture:
         if (repeats.new if self._history.noisy else repeats.changed) <= start:
             return "the head has moved, but no pixel has changed: the camera is frozen"
         paused = self._running.paused - self._lag.paused_at_start
-        unseen = _REST_SPAN + (0 if in_scene else _UNSEEN_TURN_DEG / self.rig.speed)
+        unseen = REST_SPAN + (0 if in_scene else _UNSEEN_TURN_DEG / self.rig.speed)
         stopped_early = repeats.changed + paused + unseen < self.joints.moving_until
         if stopped_early and not (in_scene and appearance.detail < 1):
             return "the picture stopped changing before the head stopped: the camera is frozen"
         return ""
 
-    def _shown_from(self, look: _Look, pose: Pose, age: float) -> float:
+    def _shown_from(self, look: Look, pose: Pose, age: float) -> float:
         """The exposure from which frames show the head where it now rests."""
         lag, hinted = self._history.lag, self.clock.unexplained(age)
         if self._turned(pose):
@@ -221,30 +208,13 @@ class Capture:
             lag = LONGEST_LAG if moved else hinted if hinted < 2 * LONGEST_LAG else 0
         return self._stop + (lag or 0.0)
 
-    def _lag_doubt(self, look: _Look, until: float) -> str:
+    def _lag_doubt(self, look: Look, until: float) -> str:
         if look.exposed >= until:
             return ""
         self._known_wait = max(self._known_wait, until - self._since)
         return "the pictures are behind the head"
 
-    def _rest_doubt(self, look: _Look, earlier: Appearance, now: float) -> str:
-        waited, comparison = self._waited(now), Comparison(look.appearance, earlier)
-        # An object is often too small a part of the picture to count in `at_rest`.
-        wary = self.rig.subject == "object" and waited < min(LONGEST_LAG, 4 * self.rig.timeout)
-        if not comparison.at_rest or (wary and comparison.anything_moved):
-            return "the picture does not come to rest"
-        if comparison.exposure_changed and waited < min(_EXPOSURE_PATIENCE, 3 * self.rig.timeout):
-            return "the exposure is still changing"
-        since = max(look.exposed - _FOCUS_SPAN, self._stop + max(self._history.lag or 0.0, 0.0))
-        rested = [other.appearance for other in self._looks if other.exposed >= since][:-1]
-        samples = [earlier, *rested[:: len(rested) // 6 + 1]]
-        if waited < min(_FOCUS_PATIENCE, 4 * self.rig.timeout) and any(
-            Comparison(look.appearance, other).focus_changed for other in samples
-        ):
-            return "the focus is still changing"
-        return ""
-
-    def _take(self, pixels: Pixels, look: _Look, pose: Pose, now: float) -> Frame:
+    def _take(self, pixels: Pixels, look: Look, pose: Pose, now: float) -> Frame:
         calibration = self._lenses.calibration((pixels.shape[0], pixels.shape[1]))
         pixels, lens = rectify(pixels, calibration, self.rig.camera_roll)
         if self.rig.subject == "object" and self._backdrop:
@@ -255,8 +225,7 @@ class Capture:
             self._real_turn = min(_REAL_TURN, least + math.radians(min(lens.fov_deg)) / 15)
         history = self._history
         if history.noisy is not False:
-            others = (other.appearance for other in list(self._looks)[-3:-1])
-            history.noisy = any(Comparison(look.appearance, other).only_noise for other in others)
+            history.noisy = self._settling.noisy
         history.latest, self.pose, self._taken = View(look.appearance, pose, now), None, now
         if self.rig.feedback:
             trailing = _ANY_HEAD.move(self.joints.pose, self.joints.gaze)
