@@ -81,6 +81,9 @@ class Explorer:
     def see(self, frame: Frame, seconds: float | None = None) -> Decision:
         """Take in a frame. Without measured `seconds`, the head's model tells the time."""
         self._frame, self._prediction, agent = frame, None, self.agent
+        if (frame.pixels.shape[2] == 4) != (agent.subject == "object"):
+            wanted = "RGBA, its alpha marking the object" if agent.subject == "object" else "RGB"
+            raise InputError(f"an agent for {agent.subject}s takes frames in {wanted}")
         in_scene = agent.subject == "scene" and frame.lens != PATCH_LENS
         detail = agent.detail if in_scene else None
         glimpse = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, agent.device, detail)

@@ -41,7 +41,7 @@ def replay(
             "agent": choice.agent,
             "episode": state.episode,
             "bag": str(bag.path),
-            "policy": state.policy,
+            "policy": "follow" if state.agent not in ("", choice.agent) else state.policy,
         }
         name = bag.path.resolve().name.partition(".")[0] or "bag"
         folder = EpisodeFolder(out / name, explorer, about, sweep=sweep or state.policy == "cover")

@@ -1,4 +1,5 @@
-# A turntable that takes an absolute angle and reports none. Its first episode sends it to 0.
+# A turntable that takes an absolute angle and reports none. Set `home` to let its first
+# episode send it to 0: nothing can stop that move.
 # Keep `speed` at or under what the motor really does: nothing else tells when it has arrived.
 format: 1
 subject: object

@@ -56,6 +56,7 @@ def _announced(bag: Bag, homes: list[str]) -> Iterator[RecordedGlimpse]:
     names = {home + name: (home, name) for home in homes for name in (*PARTS, "episode")}
     states: dict[str, EpisodeState] = {}
     steps: dict[str, int] = {}
+    lack = f"it lacks a whole glimpse of an episode announced on {homes[0]}episode"
     for record in bag.records(names):
         if record.topic not in names:
             continue
@@ -65,11 +66,13 @@ def _announced(bag: Bag, homes: list[str]) -> Iterator[RecordedGlimpse]:
             states[state.episode] = state
         elif joined := parts[home].add(name, record.message()):
             tag, frame = joined
-            if tag.episode in states and tag.step > steps.get(tag.episode, -1):
+            if frame.pixels.shape[2] == 4 and not frame.pixels[..., 3].any():
+                lack = "no object found: the mask of every glimpse is empty"
+            elif tag.episode in states and tag.step > steps.get(tag.episode, -1):
                 steps[tag.episode] = tag.step
                 yield RecordedGlimpse(states[tag.episode], frame, record.time_ns / 1e9)
     if not steps:
-        raise InputError(f"it lacks a whole glimpse of an episode announced on {homes[0]}episode")
+        raise InputError(lack)
 
 
 def _captured(bag: Bag, rig: Rig, topics: Topics) -> Iterator[RecordedGlimpse]:

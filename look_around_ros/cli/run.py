@@ -3,6 +3,7 @@
 import argparse
 
 from look_around_ros.cli.flags import add_graph_flags, graph_from, ros_arguments
+from look_around_ros.errors import InputError
 from look_around_ros.nodes.process import run_graph
 from look_around_ros.settings.graph import Graph
 
@@ -16,4 +17,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def run(graph: Graph, args: argparse.Namespace) -> int:
+    for flag, value in (("--up", args.up), ("--sim-backdrop", args.sim_backdrop)):
+        if value and graph.rig.subject == "scene":
+            raise InputError(f"{flag} is for a simulated object, and this rig looks at a scene")
     return run_graph(graph, graph.nodes + graph.helpers, args.namespace, ros_arguments(args))

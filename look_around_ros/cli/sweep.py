@@ -4,7 +4,6 @@ import argparse
 
 from look_around_ros.cli.flags import add_graph_flags, graph_from
 from look_around_ros.cli.run import run
-from look_around_ros.errors import InputError
 from look_around_ros.settings.budget import MOST_GLIMPSES
 
 
@@ -13,8 +12,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    graph = graph_from(args, policy="cover", once=True, glimpses=MOST_GLIMPSES)
-    for flag, value in (("--up", args.up), ("--sim-backdrop", args.sim_backdrop)):
-        if value and graph.rig.subject == "scene":
-            raise InputError(f"{flag} is for a simulated object, and this rig looks at a scene")
-    return run(graph, args)
+    return run(graph_from(args, policy="cover", once=True, glimpses=MOST_GLIMPSES), args)

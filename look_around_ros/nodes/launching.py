@@ -15,7 +15,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from look_around_ros.errors import BAD_INPUT, InputError, unknown
 from look_around_ros.files import shipped
-from look_around_ros.nodes.process import sim_remappings
+from look_around_ros.nodes.process import new_graph_id, sim_remappings
 from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.graph import FIELDS, Graph
 from look_around_ros.settings.rig import Rig
@@ -50,6 +50,7 @@ def graph_launch(file: str, subject: str) -> LaunchDescription:
         placed = {
             "namespace": namespace,
             "remappings": sim_remappings(namespace) if graph.simulation else [],
+            "additional_env": new_graph_id(),
         }
         actions = [
             _node(role, graph, values, clock, placed) for role in graph.nodes + graph.helpers

@@ -27,9 +27,9 @@ def sim_remappings(namespace: str) -> list[tuple[str, str]]:
     ]
 
 
-def name_graph() -> None:
-    """Mark the nodes that this process is about to make or launch as one graph."""
-    os.environ[GRAPH_ID] = secrets.token_hex(4)
+def new_graph_id() -> dict[str, str]:
+    """The environment for nodes that are about to be made or launched together."""
+    return {GRAPH_ID: secrets.token_hex(4)}
 
 
 def node_class(role: str) -> Any:
@@ -88,7 +88,7 @@ def run_graph(
     options: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> int:
     """Several nodes in this process. `options` are for their constructors, by role."""
-    name_graph()
+    os.environ.update(new_graph_id())
     namespace = graph.namespace(namespace)
     shared = {"namespace": namespace, "start_parameter_services": False}
 
