@@ -17,7 +17,7 @@ def requirements(file):
 
 setup(
     name=NAME,
-    version="0.2.1",
+    version="0.2.2",
     description="Understand a whole scene, or an object, from a few well-chosen glimpses.",
     license="Apache-2.0",
     python_requires=">=3.10",

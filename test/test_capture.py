@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 import trimesh
-from fake_rig import FakeRig, autofocus, fine_detail, flicker, mug, panorama, shaking, vase
 
 from look_around_ros.errors import Fault, InputError
 from look_around_ros.geometry.exposure import Exposure
@@ -20,6 +19,7 @@ from look_around_ros.settings.rig import Rig
 from look_around_ros.simulation.camera import SimulatedCamera
 from look_around_ros.worlds.panorama import PanoramaWorld
 
+from fake_rig import FakeRig, autofocus, fine_detail, flicker, mug, panorama, shaking, vase
 from helpers import CPU, LENS, degrees, image_message, scene
 
 TURNTABLE = {"subject": "object", "fixed_tilt": 0}

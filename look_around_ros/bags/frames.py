@@ -111,7 +111,7 @@ def _captured(bag: Bag, rig: Rig, topics: Topics) -> Iterator[RecordedGlimpse]:
             if Head().distance(joints.pose, capture.pose) > 2 * STILL:
                 capture.pose = None
         elif joints.at_rest() and (last is None or Head().distance(joints.pose, last) > _NEW_POSE):
-            capture.want(Pose(wrap(joints.pose.pan), joints.pose.tilt), now)
+            capture.want(Pose(*map(wrap, joints.pose)), now)
     if last is None:
         raise InputError(f"no glimpse in it: {capture.joints.complaint(heard) or broken or cause}")
 

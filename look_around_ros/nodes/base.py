@@ -1,5 +1,6 @@
 """What every node shares: its settings, its names, and subscriptions that fit any publisher."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,7 @@ from sensor_msgs.msg import JointState
 from look_around_ros.errors import InputError, describe
 from look_around_ros.nodes.parameters import refuse_retyped
 from look_around_ros.nodes.topics import HEARTBEAT, TOPICS
+from look_around_ros.rig.calibration import LensSource
 from look_around_ros.settings.graph import FIELDS, Graph
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
@@ -99,6 +101,11 @@ class GraphNode(Node):
         """Best effort fits every publisher, and a lost reading never holds up the next."""
         topic = self.topic(self.rig.joint_states_topic)
         return self.create_subscription(JointState, topic, callback, HEARTBEAT, **options)
+
+    def lens_source(self) -> LensSource:
+        """For the image topic as it is remapped, which may be to rectified frames."""
+        remapped = self.resolve_topic_name(self.topic(self.rig.image_topic))
+        return LensSource(dataclasses.replace(self.rig, image_topic=remapped))
 
     def publishers_of(self, name: str) -> list[Any]:
         return list(self.get_publishers_info_by_topic(self.resolve_topic_name(self.topic(name))))

@@ -14,12 +14,12 @@ from std_srvs.srv import Trigger
 from look_around_ros.errors import Fault, InputError, describe
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.follower import Follower
-from look_around_ros.rig.calibration import Calibration, LensSource
+from look_around_ros.rig.calibration import Calibration
 from look_around_ros.rig.camera_lag import History
 from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.frame import Frame
-from look_around_ros.rig.frame_clock import TICK
 from look_around_ros.rig.glimpse_parts import PARTS
+from look_around_ros.rig.pauses import TICK
 from look_around_ros.rig.protocol import EpisodeState, Tag, read_pose, stamp_ns
 from look_around_ros.rig.separation import Backdrop
 from look_around_ros.settings.graph import Graph
@@ -29,8 +29,7 @@ from look_around_ros.settings.motion import Pose
 class CameraNode(Follower):
     def __init__(self, graph: Graph | None = None, **options: Any) -> None:
         super().__init__("camera", graph, **options)
-        remapped = self.resolve_topic_name(self.topic(self.rig.image_topic))  # Maybe to image_rect.
-        self._lenses = LensSource(dataclasses.replace(self.rig, image_topic=remapped))
+        self._lenses = self.lens_source()
         self._backdrop = Backdrop(self.rig)
         self._history = History()
         self._capture = Capture(self.rig, self._lenses, self._backdrop)

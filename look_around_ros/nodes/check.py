@@ -162,7 +162,7 @@ def _report(found: Measurement, rig: Rig, wrong_lens: Lens | None) -> Iterator[F
             OK, "backlash", " and ".join(f"{b:.2f}" for b in found.backlash_deg) + " degrees"
         )
     if found.latency is None:
-        yield Finding(WARN, "latency", "could not be measured, so it is left as it was")
+        yield Finding(WARN, "latency", "could not be measured: set it to a frame's longest delay")
     else:
         yield Finding(OK, "latency", f"{found.latency:.2f} s behind the joint states")
     if found.fov_deg:

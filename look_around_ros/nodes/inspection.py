@@ -15,9 +15,9 @@ from look_around_ros.nodes.commands import TYPES
 from look_around_ros.nodes.limits import Limits
 from look_around_ros.nodes.topics import HEARTBEAT, type_name
 from look_around_ros.rig import turns
-from look_around_ros.rig.calibration import Calibration, LensSource
-from look_around_ros.rig.capture import FrameClock
+from look_around_ros.rig.calibration import Calibration
 from look_around_ros.rig.decoding import decode
+from look_around_ros.rig.frame_clock import FrameClock
 from look_around_ros.rig.gate import NOT_HOMED
 from look_around_ros.rig.joints import JointTracker
 from look_around_ros.rig.protocol import stamp_ns
@@ -38,7 +38,7 @@ class Finding(NamedTuple):
 class Inspection:
     def __init__(self, node: GraphNode) -> None:
         self._node, self.rig = node, node.rig
-        self.limits, self._lenses = Limits(node), LensSource(node.rig)
+        self.limits, self._lenses = Limits(node), node.lens_source()
         self.joints, self._clock = JointTracker(node.rig), FrameClock(node.rig.latency)
         self._joint_times: deque[float] = deque(maxlen=200)
         self._image_type = CompressedImage if node.rig.compressed else Image

@@ -11,15 +11,14 @@ from look_around_ros.rig.calibration import LensSource
 from look_around_ros.rig.camera_lag import LONGEST_LAG, History, Lag, View
 from look_around_ros.rig.decoding import decode
 from look_around_ros.rig.frame import Frame, Pixels
-from look_around_ros.rig.frame_clock import FrameClock, RunningTime
+from look_around_ros.rig.frame_clock import FrameClock
 from look_around_ros.rig.joints import STILL, JointTracker
+from look_around_ros.rig.pauses import RunningTime
 from look_around_ros.rig.rectify import rectify
 from look_around_ros.rig.separation import Backdrop
 from look_around_ros.rig.settling import REST_SPAN, Look, Settling
 from look_around_ros.settings.motion import Head, Pose, Range
 from look_around_ros.settings.rig import Rig
-
-__all__ = ["Capture", "FrameClock"]
 
 _REAL_TURN = math.radians(3)
 """A turn that must show in the picture, unless the lens is so narrow that less does."""
@@ -42,7 +41,7 @@ class Capture:
         """With a `backdrop`, a rig for objects gives the object alone.
 
         A `live` head, unlike a recorded one, waits for its frame. Its owner calls `check` every
-        `frame_clock.TICK`, and a longer gap means that the process was not running.
+        `pauses.TICK`, and a longer gap means that the process was not running.
         """
         self.rig, self._lenses, self._backdrop, self._live = rig, lenses, backdrop, live
         self.joints = JointTracker(rig)

@@ -3,11 +3,6 @@
 import math
 from collections import deque
 
-TICK = 0.05
-"""Seconds between the calls by which a live process shows `RunningTime` that it runs."""
-_PAUSE = 3 * TICK
-_DRAINING = 0.2
-"""Seconds of running in which the messages that queued up during a pause are all handed over."""
 _SAME_CLOCK = 2.0
 """A stamp older than this, or in the future, is taken to be on another clock."""
 
@@ -57,26 +52,3 @@ class FrameClock:
         if not -0.05 <= age < _SAME_CLOCK:
             return f"the camera's clock is {abs(age):.1f} s {'behind' if age > 0 else 'ahead'}"
         return None
-
-
-class RunningTime:
-    """Notices when this process was suspended or starved, and so heard its messages late."""
-
-    def __init__(self) -> None:
-        self.paused = 0.0
-        """Seconds for which it has not run, in all."""
-        self._ticked: float | None = None
-        self._pauses: deque[tuple[float, float]] = deque()
-        """When each recent pause began, and the running time at its end."""
-
-    def tick(self, now: float) -> None:
-        if self._ticked is not None and now - self._ticked > _PAUSE:
-            self.paused += now - self._ticked - TICK
-            self._pauses.append((self._ticked, now - self.paused))
-        while self._pauses and now - self.paused - self._pauses[0][1] > _DRAINING:
-            self._pauses.popleft()
-        self._ticked = now
-
-    def earliest(self, heard: float) -> float:
-        """When a message that we have only just `heard` may really have come."""
-        return min(heard, self._pauses[0][0]) if self._pauses else heard
