@@ -44,6 +44,17 @@ def test_a_played_episode_moves_nothing_even_with_its_own_clock(live):
     assert not any(node.running for node in graph.nodes.values())
 
 
+def test_a_graph_on_another_machine_keeps_start_refused(live):
+    graph = live()
+    graph.ready()
+    kind, qos = TOPICS["health"]
+    twin = kind(values=[KeyValue(key="role", value="policy"), KeyValue(key="boot", value="other")])
+    publisher = graph.node.create_publisher(kind, "/sim/look_around/health", qos)
+    graph.node.create_timer(0.1, lambda: publisher.publish(twin))
+    graph.until(lambda: graph.health["policy"]["obstacle"])
+    assert "another graph runs" in graph.call("start").message
+
+
 def test_start_is_refused_while_the_head_is_outside_its_limits(live):
     graph = live(without=["driver"], rig="generic")
     graph.head.command({"pan": math.radians(150)})

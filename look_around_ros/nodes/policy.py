@@ -13,6 +13,7 @@ from std_msgs.msg import Float32MultiArray, String
 from std_srvs.srv import Trigger
 
 from look_around_ros.nodes import messages
+from look_around_ros.nodes.claim import ANOTHER_GRAPH, claim
 from look_around_ros.nodes.health import WATCH_PERIOD, ReportingNode, heartbeat
 from look_around_ros.nodes.limits import Limits
 from look_around_ros.nodes.waits import Waits
@@ -25,7 +26,6 @@ from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Pose
 
 WAITING_FOR_NODES = "waiting for "
-ANOTHER_GRAPH = "another graph runs in this namespace: end it, or give this one its own namespace"
 _RESEND = 1.0
 """Seconds. Every node answers a repeat with its last answer, so a lost message only delays."""
 _LONGEST_DECISION = 60.0
@@ -37,6 +37,8 @@ _WRITERS = ("reconstruction", "recorder")
 class PolicyNode(ReportingNode):
     def __init__(self, graph: Graph | None = None, **options: Any) -> None:
         super().__init__("policy", graph, **options)
+        start = self.resolve_service_name(self.topic("look_around/start"))
+        self._claim = claim(self.context.get_domain_id(), start)
         self.state = EpisodeState()
         self._limits = Limits(self)
         self._peers = Peers(self.role, self.graph.nodes, time.monotonic())
@@ -56,7 +58,6 @@ class PolicyNode(ReportingNode):
             self.create_service(Trigger, service, answer, callback_group=group)
         self._announce()
         if not self.graph.options.autostart:
-            start = self.resolve_service_name(self.topic("look_around/start"))
             self.get_logger().info(
                 f"nothing moves until: ros2 service call {start} std_srvs/srv/Trigger"
             )
@@ -87,6 +88,10 @@ class PolicyNode(ReportingNode):
         if self.running:
             self._end(protocol.STOPPED, "stopped by shutdown")
             self._announcements.wait_for_all_acked(Duration(seconds=0.3))
+
+    def destroy_node(self) -> None:
+        super().destroy_node()
+        self._claim.close()
 
     async def _on_start(self, request: Any, response: Any) -> Any:
         """Answers once the driver has found the head inside its limits."""

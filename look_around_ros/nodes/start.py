@@ -8,8 +8,9 @@ from std_srvs.srv import Trigger
 
 from look_around_ros.errors import InputError
 from look_around_ros.nodes.base import GraphNode
+from look_around_ros.nodes.claim import ANOTHER_GRAPH
 from look_around_ros.nodes.health import WATCH_PERIOD, heartbeat
-from look_around_ros.nodes.policy import ANOTHER_GRAPH, WAITING_FOR_NODES
+from look_around_ros.nodes.policy import WAITING_FOR_NODES
 from look_around_ros.nodes.process import GRAPH_ID
 from look_around_ros.rig import protocol
 from look_around_ros.rig.peers import Peers

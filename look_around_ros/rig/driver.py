@@ -131,7 +131,9 @@ class Driver:
         if self._held_at is None or now < self.homing_until:
             return False
         still = self.joints.heard - max(self.joints.still_since, self._held_at)
-        self._seen_to_stop |= not self._under_way or (still >= _BRAKED and self.joints.fresh(now))
+        carried_out = self._gate is not None and self.joints.heard > self._gate.due + _BRAKED
+        braked = carried_out and still >= _BRAKED and self.joints.fresh(now)
+        self._seen_to_stop |= braked or not self._under_way
         return self._seen_to_stop
 
     @property

@@ -172,7 +172,9 @@ class MotionGate:
         way = max(distance(stops, end) for end in (self._hindmost(now), self.reckoned(now)))
         for name, stretch in self._stretches.items():
             stretch.start = stretch.goal = stops[name]
-        return self._send(max(way / self._speed, _SHORTEST_HOLD), now)
+        seconds = max(way / self._speed, _SHORTEST_HOLD)
+        self.due = now + seconds
+        return self._send(seconds, now)
 
     def _depart(self, now: float) -> bool:
         joints = self._joints
