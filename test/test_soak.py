@@ -24,6 +24,7 @@ from std_msgs.msg import String
 
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.topics import TOPICS
+from look_around_ros.rig.peers import SILENCE
 from look_around_ros.rig.protocol import read_pose
 from look_around_ros.settings.graph import ENCODINGS
 
@@ -179,6 +180,7 @@ class Soak:
             boot = graph.health[role]["boot"]
             processes.signal(role, signal.SIGKILL)
             processes.node(role, **self.settings)
+            graph.wait(SILENCE + 0.3)  # Until then, a start would count on the dead one.
             graph.until(lambda: graph.health[role]["boot"] != boot)
         elif event == "clock jump":
             self.change_readings(undo, lambda m: m.position, dice.choice([-3600, -3, 3, 3600]))
