@@ -121,6 +121,7 @@ class Soak:
             self.replay()
         if event == "outside the limits":
             self.put_head(0)
+            graph.wait(0.4)  # The next camera may be later than this one was measured to be.
         return graph.health["reconstruction"].get("folder")
 
     def start(self, event):
