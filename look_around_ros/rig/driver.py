@@ -14,7 +14,7 @@ from look_around_ros.settings.rig import Rig
 
 _FIRST_FEEDBACK = 3.0
 """Seconds allowed for a new subscription to be discovered."""
-_LONGEST_PAUSE = 1.0
+_LONGEST_PAUSE = 1.1
 """Seconds, in mid-move. By then the head has stopped, and nobody expects it to start again."""
 _PROGRESS = math.radians(0.05)
 _STRAYING = 0.3
