@@ -14,8 +14,8 @@ from look_around_ros.agents.lookaround.recurrent import SPREAD
 from look_around_ros.learning.batches import Sampler, trials
 from look_around_ros.learning.evaluation import evaluate, play
 from look_around_ros.learning.learner import Learner, Stage
+from look_around_ros.learning.process_group import ProcessGroup
 from look_around_ros.learning.tasks import make_task
-from look_around_ros.learning.team import Team
 from look_around_ros.settings.recipe import Recipe, load_recipe
 from look_around_ros.worlds.sets import SceneSet, open_set
 
@@ -68,10 +68,10 @@ def training(data: Path) -> None:
 def _trained(recipe: Recipe, scenes: SceneSet) -> tuple[float, float]:
     """The final validation error, and the milliseconds that the updates took."""
     torch.manual_seed(recipe.seed)
-    agent, team = new_agent(recipe.agent, recipe.model), Team(pick_device("auto"))
+    agent, processes = new_agent(recipe.agent, recipe.model), ProcessGroup(pick_device("auto"))
     stage = Stage("best", make_task(recipe.task), recipe.steps, recipe.frozen)
-    sampler = Sampler(agent.to(team.device), scenes.split("train"), recipe)
-    learner, began = Learner(agent, recipe, stage, sampler, team), time.perf_counter()
+    sampler = Sampler(agent.to(processes.device), scenes.split("train"), recipe)
+    learner, began = Learner(agent, recipe, stage, sampler, processes), time.perf_counter()
     for step in range(recipe.steps):
         terms = learner.update(step)
     terms["reconstruction"].item()  # Waits for a GPU.

@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from look_around_ros.agents.base import Agent, Prediction
+from look_around_ros.agents.episodes import Episodes
 from look_around_ros.agents.policies import make_policy
-from look_around_ros.dice import Dice
-from look_around_ros.episode import Episodes
+from look_around_ros.batch_random import BatchRandom
 from look_around_ros.errors import InputError
 from look_around_ros.geometry.covering import covering
-from look_around_ros.geometry.exposure import Exposure
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.patches import PATCH_LENS, PatchSpace
 from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.reach import Reach
 from look_around_ros.geometry.spaces import Space, ViewgridSpace
-from look_around_ros.rig.choice import best_reachable
+from look_around_ros.memory.exposure import Exposure
+from look_around_ros.planning.choice import best_reachable
 from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.camera import DEFAULT_FOV
@@ -62,35 +62,40 @@ class Explorer:
         """`recorded` tells which candidates [1, C] of a world with holes can be seen."""
         self.agent, self.policy, self.head, self.budget = agent, policy, head, budget
         self._recorded = recorded
-        self._dice = Dice(seed, 1, agent.device)
+        self._rng = BatchRandom(seed, 1, agent.device)
         self._exposure = Exposure(agent.device)
         self._aim: Pose | None = None
         self._episode: Episodes | None = None
         self._frame: Frame | None = None
         self._prediction: Prediction | None = None
         self._reach: Reach | None = None
+        self._began: float | None = None
 
     def glimpse(self, height: int | None = None) -> Glimpse:
         """The latest, at the exposure of those before it, and as fine as a panorama of `height`."""
         frame = self._frame
         assert frame is not None, "nothing has been seen yet"
-        glimpse = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, self.agent.device, height)
+        glimpse = Glimpse.of_pixels(
+            frame.image(), frame.pose, frame.lens, self.agent.device, height
+        )
         return self._exposure.alike(glimpse)
 
     @torch.no_grad()
-    def see(self, frame: Frame, seconds: float | None = None) -> Decision:
-        """Take in a frame. Without measured `seconds`, the head's model tells the time."""
+    def see(self, frame: Frame) -> Decision:
+        """Take in a frame. If it has no time, the head's model tells the time."""
         self._frame, self._prediction, agent = frame, None, self.agent
-        if (frame.pixels.shape[2] == 4) != (agent.subject == "object"):
+        if (frame.mask is not None) != (agent.subject == "object"):
             wanted = "RGBA, its alpha marking the object" if agent.subject == "object" else "RGB"
             raise InputError(f"an agent for {agent.subject}s takes frames in {wanted}")
         in_scene = agent.subject == "scene" and frame.lens != PATCH_LENS
         detail = agent.detail if in_scene else None
-        glimpse = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, agent.device, detail)
+        glimpse = Glimpse.of_pixels(frame.image(), frame.pose, frame.lens, agent.device, detail)
         glimpse = self._exposure.match(glimpse) if in_scene else glimpse
         episode = self._episode = self._episode or self._begin(frame.lens, frame.pose.pan)
         aim = glimpse.pose.new_tensor([self._aim]) if self._on_target(frame.pose) else None
-        episode.observe(glimpse, seconds, aim)
+        self._began = frame.time if self._began is None else self._began
+        measured = frame.time is not None and self._began is not None
+        episode.observe(glimpse, frame.time - self._began if measured else None, aim)  # type: ignore[operator]
 
         expected, candidates = self._expected_error(episode, glimpse), torch.zeros(0, 3)
         if not self.budget.verdict(episode.glimpses, expected, can_move=True):
@@ -145,7 +150,7 @@ class Explorer:
         everywhere = space.all_round and self.head.tilt.holds(_POLES).all() and allowed.all()
         if subject == "scene" and not everywhere:
             self._reach = Reach(space, allowed)
-        return Episodes(agent, policy, space, self.budget, self._dice, recorded)
+        return Episodes(agent, policy, space, self.budget, self._rng, recorded)
 
 
 def _refuse_endless_sweep(space: Space, allowed: Tensor) -> None:

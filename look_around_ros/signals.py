@@ -1,7 +1,8 @@
-"""Ending on a signal without losing what is being written. For the main thread."""
+"""Ending on a signal without losing what is being written."""
 
 import contextlib
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from types import FrameType
 
@@ -32,6 +33,8 @@ def uninterrupted() -> Iterator[None]:
 @contextlib.contextmanager
 def _handled_by(handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
     heeded = [number for number in _ENDING if signal.getsignal(number) != signal.SIG_IGN]  # nohup
+    if threading.current_thread() is not threading.main_thread():
+        heeded = []  # Only the main thread is interrupted.
     before = {number: signal.signal(number, handler) for number in heeded}
     try:
         yield

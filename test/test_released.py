@@ -14,7 +14,7 @@ from helpers import ROOT, index, look_around, poses
 
 @pytest.fixture(autouse=True)
 def stored(tmp_path):
-    for archive in (ROOT / "test").glob("stored-by-*.tar.xz"):
+    for archive in (ROOT / "test" / "stored").glob("stored-by-*.tar.xz"):
         shutil.unpack_archive(archive, tmp_path)
 
 

@@ -56,10 +56,10 @@ def test_versions_that_fail_on_humble_get_upgraded(declared, library, version):
 def test_every_library_that_is_imported_is_declared(declared):
     lines = declared["install_requires"] + declared["extras_require"]["test"]
     known = {canonicalize_name(Requirement(line).name) for line in lines}
-    own = {"look_around_ros", *(path.stem for path in (ROOT / "test").glob("*.py"))}
+    own = {"look_around_ros", *(path.stem for path in (ROOT / "test").rglob("*.py"))}
     ros = set(re.findall(r"_depend>(\w+)<", (ROOT / "package.xml").read_text()))
     modules = set()
-    for path in (*ROOT.glob("look_around_ros/**/*.py"), *ROOT.glob("test/*.py")):
+    for path in (*ROOT.glob("look_around_ros/**/*.py"), *ROOT.glob("test/**/*.py")):
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 modules |= {alias.name.partition(".")[0] for alias in node.names}

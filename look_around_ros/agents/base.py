@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 import torch
 from torch import Tensor, nn
 
-from look_around_ros.dice import Dice
+from look_around_ros.batch_random import BatchRandom
 from look_around_ros.geometry.covering import covering
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.projection import Glimpse, ViewCutter
@@ -40,7 +40,7 @@ class Outlook:
     glimpses_left: int
     seconds_left: Tensor | None
     """[B], or None without a time budget."""
-    dice: Dice
+    rng: BatchRandom
     recorded: Tensor | None = None
     """[B, C] the candidates that can be seen, in a world with holes."""
     known_gaps: Gaps = field(default_factory=Gaps)
@@ -106,7 +106,7 @@ class Rollout(Generic[State]):
 class Lesson(Protocol):
     """A batch of training scenes, through which a loss looks and learns the truth."""
 
-    dice: Dice
+    rng: BatchRandom
 
     def views(self, poses: Tensor, lens: Lens, size: tuple[int, int]) -> Tensor:
         """[B, N, 3, h, w] at `poses` [B, N, 2]."""

@@ -28,7 +28,7 @@ def one_view(state: Any, outlook: Outlook) -> Tensor:
 
 def random(state: Any, outlook: Outlook) -> Tensor:
     """Takes every legal move with the same chance, but no patch twice."""
-    scores = outlook.ways.log() + outlook.dice.gumbel(outlook.ways.shape[1])
+    scores = outlook.ways.log() + outlook.rng.gumbel(outlook.ways.shape[1])
     if isinstance(outlook.space, PatchSpace):
         return scores.masked_fill(outlook.revisits(), -torch.inf)
     return scores

@@ -66,7 +66,7 @@ def _announced(bag: Bag, homes: list[str]) -> Iterator[RecordedGlimpse]:
             states[state.episode] = state
         elif joined := parts[home].add(name, record.message()):
             tag, frame = joined
-            if frame.pixels.shape[2] == 4 and not frame.pixels[..., 3].any():
+            if frame.mask is not None and not frame.mask.any():
                 lack = "no object found: the mask of every glimpse is empty"
             elif tag.episode in states and tag.step > steps.get(tag.episode, -1):
                 steps[tag.episode] = tag.step

@@ -22,7 +22,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from look_around_ros.bags import ros1
 from look_around_ros.errors import InputError, describe
-from look_around_ros.settings.subjects import is_ros1, is_storage
+from look_around_ros.settings.file_kinds import is_ros1, is_storage
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"

@@ -10,7 +10,7 @@ from look_around_ros.errors import BAD_INPUT, InputError
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import IdealCamera, MeshSettings
 from look_around_ros.settings.choices import DEFAULT_AGENTS, AgentChoice
-from look_around_ros.settings.subjects import subject_of
+from look_around_ros.settings.file_kinds import subject_of
 
 _ONLY_FOR = {"fov": "a panorama", "up": "a mesh"}
 _SLACK = math.radians(5)
@@ -39,9 +39,9 @@ def main(args: argparse.Namespace) -> int:
     }
 
     from look_around_ros.agents.checkpoint import load_chosen
-    from look_around_ros.offline import explore
     from look_around_ros.results.folder import read_poses
-    from look_around_ros.sources import open_source
+    from look_around_ros.sequencer.explore import explore
+    from look_around_ros.sequencer.files import open_source
     from look_around_ros.worlds.cubes import cube_of
     from look_around_ros.worlds.scene_files import sample_or_file
 

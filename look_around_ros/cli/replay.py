@@ -37,7 +37,7 @@ def main(args: argparse.Namespace) -> int:
     rig = load_rig(args.rig, Rig.own(vars(args)))
 
     from look_around_ros.bags.storage import Bag
-    from look_around_ros.replay import replay
+    from look_around_ros.sequencer.replay import replay
 
     for _ in replay(
         Bag(args.bag), rig, args.agent, args.device or "auto", args.out, args.recapture, args.sweep

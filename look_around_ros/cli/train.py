@@ -31,8 +31,8 @@ def main(args: argparse.Namespace) -> int:
         pick_device,
         reconfigured,
     )
+    from look_around_ros.learning.process_group import join_process_group
     from look_around_ros.learning.runs import scenes_of_run
-    from look_around_ros.learning.team import join_team
     from look_around_ros.learning.training import BEST, Training
     from look_around_ros.worlds.sets import is_prepared
 
@@ -52,15 +52,15 @@ def main(args: argparse.Namespace) -> int:
     agent = reconfigured(agent, recipe.model) if agent else new_agent(recipe.agent, recipe.model)
     out = args.out or Path("runs", Path(name).stem)
 
-    with join_team(device) as team:
-        if team.size > 1 and not is_prepared(args.data):
+    with join_process_group(device) as processes:
+        if processes.size > 1 and not is_prepared(args.data):
             raise InputError("under torchrun, DATA must be a set from `look-around prepare`")
-        if team.leader:
-            print(f"recipe {name} on {team.device}, in {out}", flush=True)
+        if processes.leader:
+            print(f"recipe {name} on {processes.device}, in {out}", flush=True)
         scenes = scenes_of_run(args.data, out, photos=recipe.task == "patches")
-        progress = Training(agent, recipe, scenes, out, team, args.init).run(args.minutes)
-    if team.leader and progress.finished:
+        progress = Training(agent, recipe, scenes, out, processes, args.init).run(args.minutes)
+    if processes.leader and progress.finished:
         print(f"{out / BEST}: validation error {progress.best_error:.2f}")
-    elif team.leader:
+    elif processes.leader:
         print(f"paused at update {progress.step} with the best weights in {out}: repeat to resume")
     return 0

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from look_around_ros.agents.base import Agent
-from look_around_ros.dice import Dice
+from look_around_ros.batch_random import BatchRandom
 from look_around_ros.learning.augment import augment_objects, augment_photos, augment_scenes
 from look_around_ros.learning.tasks import Task
 from look_around_ros.learning.trials import Trial
@@ -50,11 +50,11 @@ class Sampler:
             self._resident = torch.cat([_load(scenes, chunk.tolist(), device) for chunk in chunks])
             self._resident_whole = _whole(self._resident)
 
-    def draw(self, dice: Dice) -> tuple[Any, Tensor, bool]:
+    def draw(self, rng: BatchRandom) -> tuple[Any, Tensor, bool]:
         """A world, its labels, and whether it is free of holes."""
-        rows, recipe = torch.searchsorted(self._ends, dice.uniform()), self._recipe
+        rows, recipe = torch.searchsorted(self._ends, rng.uniform()), self._recipe
         if self._resident is None:
-            layers = _load(self._scenes, rows.tolist(), dice.device)
+            layers = _load(self._scenes, rows.tolist(), rng.device)
             whole = _whole(layers)
         else:
             layers, whole = self._resident[rows], self._resident_whole
@@ -62,11 +62,11 @@ class Sampler:
         if recipe.augment == 0:
             world = _WORLDS[self._scenes.subject].from_bytes(layers)
         elif self._scenes.subject == "scene":
-            world = augment_scenes(layers, dice, recipe.augment, recipe.height)
+            world = augment_scenes(layers, rng, recipe.augment, recipe.height)
         elif self._scenes.subject == "photo":
-            world = augment_photos(layers, dice, recipe.augment)
+            world = augment_photos(layers, rng, recipe.augment)
         else:
-            world = augment_objects(layers, dice, recipe.augment, recipe.upside_down)
+            world = augment_objects(layers, rng, recipe.augment, recipe.upside_down)
         return world, self._labels[rows], whole
 
 

@@ -9,9 +9,9 @@ from torch import Tensor
 from tqdm import tqdm
 
 from look_around_ros.agents.base import Agent
+from look_around_ros.agents.episodes import Episodes
 from look_around_ros.agents.policies import Policy
-from look_around_ros.dice import Dice
-from look_around_ros.episode import Episodes
+from look_around_ros.batch_random import BatchRandom
 from look_around_ros.errors import InputError
 from look_around_ros.learning.batches import trials
 from look_around_ros.learning.peeking import policy_in_trial
@@ -48,8 +48,8 @@ def play(
 ) -> Iterator[Episodes]:
     """Run episodes from `starts` [scenes, R, 2], yielding after each glimpse."""
     starts, recorded = trial.restart(starts.flatten(0, 1).to(trial.space.device))
-    dice = Dice(seed, len(starts), starts.device)
-    episodes = Episodes(agent, policy, trial.space, task.budget, dice, recorded)
+    rng = BatchRandom(seed, len(starts), starts.device)
+    episodes = Episodes(agent, policy, trial.space, task.budget, rng, recorded)
     for _ in episodes.run(trial.look, starts):
         yield episodes
 

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from look_around_ros.agents.base import Agent
-from look_around_ros.dice import Dice
+from look_around_ros.batch_random import BatchRandom
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.learning.batches import Sampler
 from look_around_ros.learning.lesson import TrialLesson
+from look_around_ros.learning.process_group import ProcessGroup
 from look_around_ros.learning.tasks import Task, make_task
-from look_around_ros.learning.team import Team
 from look_around_ros.precision import mixed_precision
 from look_around_ros.settings.camera import IdealCamera
 from look_around_ros.settings.recipe import Recipe
@@ -33,9 +33,14 @@ class Learner:
     """Update `step` of a stage depends on the seed, the step and `tensors()` alone."""
 
     def __init__(
-        self, agent: Agent[Any], recipe: Recipe, stage: Stage, sampler: Sampler, team: Team
+        self,
+        agent: Agent[Any],
+        recipe: Recipe,
+        stage: Stage,
+        sampler: Sampler,
+        processes: ProcessGroup,
     ) -> None:
-        self.agent, self.recipe, self.stage, self.team = agent, recipe, stage, team
+        self.agent, self.recipe, self.stage, self.processes = agent, recipe, stage, processes
         self._sampler = sampler
         self.averaged = copy.deepcopy(agent).requires_grad_(False).eval()
         """The moving average of the weights, which is what is validated and kept."""
@@ -50,7 +55,7 @@ class Learner:
                 module.eval()
         repeats = getattr(agent.config, "rollouts", 1) if recipe.policy == "learned" else 1
         normalises = any(isinstance(m, nn.BatchNorm1d) and m.training for m in agent.modules())
-        if normalises and team.share(recipe.batch) * repeats < 2:
+        if normalises and processes.share(recipe.batch) * repeats < 2:
             raise InputError(
                 "this agent has batch norm, so it needs a batch of 2 or more a process"
             )
@@ -73,31 +78,33 @@ class Learner:
             make_task("turntable", IdealCamera(fixed_tilt=t), stage.task.budget) for t in tilts
         ]
         self._main, *self._turntables = (
-            (task, task.space(agent, team.device), task.starts().to(team.device))
+            (task, task.space(agent, processes.device), task.starts().to(processes.device))
             for task in (stage.task, *turntables)
         )
 
     def update(self, step: int) -> dict[str, Tensor]:
         """Returns the terms of the loss, without waiting for a GPU."""
-        recipe, team = self.recipe, self.team
+        recipe, processes = self.recipe, self.processes
         seed = (recipe.seed, self.stage.name, step)
-        dice = Dice(seed, team.share(recipe.batch), team.device, team.rank, team.size)
-        torch.manual_seed(dice.shared.getrandbits(31) + team.rank)
+        rng = BatchRandom(
+            seed, processes.share(recipe.batch), processes.device, processes.rank, processes.size
+        )
+        torch.manual_seed(rng.shared.getrandbits(31) + processes.rank)
         (task, space, starts), policy = self._main, recipe.policy
-        if self._turntables and dice.shared.random() < recipe.turntable:
-            task, space, starts = dice.shared.choice(self._turntables)
+        if self._turntables and rng.shared.random() < recipe.turntable:
+            task, space, starts = rng.shared.choice(self._turntables)
             # The decoder also learns from the policies with which the agent's own is compared.
-            policy = dice.shared.choice([policy, policy, "even", "random"])
-        world, labels, whole = self._sampler.draw(dice)
+            policy = rng.shared.choice([policy, policy, "even", "random"])
+        world, labels, whole = self._sampler.draw(rng)
         trial = task.Trial(world, space, labels, whole)
-        lesson = TrialLesson(self.agent, policy, trial, starts, task.budget, dice)
-        with mixed_precision(team.device, recipe.precision == "auto"):
+        lesson = TrialLesson(self.agent, policy, trial, starts, task.budget, rng)
+        with mixed_precision(processes.device, recipe.precision == "auto"):
             terms = self.agent.loss(lesson)
 
         self._optimiser.zero_grad()
         torch.stack(list(terms.values())).sum().backward()
         gradients = [weight.grad for weight in self._trained if weight.grad is not None]
-        team.average(gradients + self._statistics)
+        processes.average(gradients + self._statistics)
         nn.utils.clip_grad_norm_(self._trained, recipe.gradient_norm)
         for group in self._optimiser.param_groups:
             group["lr"] = self._learning_rate(step)

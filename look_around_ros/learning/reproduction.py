@@ -13,10 +13,10 @@ from look_around_ros.errors import InputError, unknown
 from look_around_ros.files import write_whole
 from look_around_ros.learning.comparison import Method
 from look_around_ros.learning.plans import fit_fixed, fit_large_action, has_plan
+from look_around_ros.learning.process_group import ProcessGroup
 from look_around_ros.learning.provenance import TEST_SPLIT, Provenance
 from look_around_ros.learning.runs import identity, refuse_other_run
 from look_around_ros.learning.tasks import make_task
-from look_around_ros.learning.team import Team
 from look_around_ros.learning.training import BEST, Training, allowed_scenes
 from look_around_ros.settings.recipe import Recipe
 from look_around_ros.worlds.sets import SceneSet
@@ -103,7 +103,7 @@ def trained(
     if not kept.exists():
         torch.manual_seed(recipe.seed)
         before(agent := new_agent(recipe.agent, recipe.model))
-        Training(agent, recipe, scenes, kept.with_suffix(""), Team(device)).run()
+        Training(agent, recipe, scenes, kept.with_suffix(""), ProcessGroup(device)).run()
         write_whole(kept, (kept.with_suffix("") / BEST).read_bytes())
     else:
         own = identity(recipe, scenes, Provenance.of_scenes(allowed_scenes(scenes, recipe)))

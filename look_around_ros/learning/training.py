@@ -17,10 +17,10 @@ from look_around_ros.learning.batches import Sampler
 from look_around_ros.learning.evaluation import evaluate
 from look_around_ros.learning.learner import Learner, Stage
 from look_around_ros.learning.plans import fit_fixed, fit_large_action
+from look_around_ros.learning.process_group import ProcessGroup
 from look_around_ros.learning.provenance import Provenance
 from look_around_ros.learning.runs import identity, refuse_other_run
 from look_around_ros.learning.tasks import make_task
-from look_around_ros.learning.team import Team
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.recipe import Recipe
 from look_around_ros.worlds.sets import SceneSet
@@ -52,11 +52,16 @@ class Training:
         recipe: Recipe,
         scenes: SceneSet,
         out: Path,
-        team: Team,
+        processes: ProcessGroup,
         init: str | None = None,
     ) -> None:
         """`init` is the name under which `agent` was loaded, unless it is new."""
-        self.agent, self.recipe, self.out, self.team = agent.to(team.device), recipe, out, team
+        self.agent, self.recipe, self.out, self.processes = (
+            agent.to(processes.device),
+            recipe,
+            out,
+            processes,
+        )
         make_task(recipe.task).check(agent, scenes.subject)
         allowed = allowed_scenes(scenes, recipe)
         self.training, self.validation = allowed.split("train"), allowed.split("val")
@@ -92,26 +97,26 @@ class Training:
     def run(self, minutes: float | None = None) -> Progress:
         """Train until the recipe ends, or until `minutes` have passed."""
         deadline = time.monotonic() + (math.inf if minutes is None else 60 * minutes)
-        self.progress, tensors = self.team.from_leader(self._resume)
+        self.progress, tensors = self.processes.from_leader(self._resume)
         if self.progress.finished:
-            if self.team.leader:
+            if self.processes.leader:
                 print(f"{self.out} holds a finished run, so nothing is trained", flush=True)
             return self.progress
         if self.recipe.policy == "large-action":
-            self.agent.plans = self.team.from_leader(self._with_large_action)
+            self.agent.plans = self.processes.from_leader(self._with_large_action)
         sampler = Sampler(self.agent, self.training, self.recipe)
         while True:
             stage = self.stages[self.progress.stage]
-            learner = Learner(self.agent, self.recipe, stage, sampler, self.team)
+            learner = Learner(self.agent, self.recipe, stage, sampler, self.processes)
             if tensors:
                 learner.restore(tensors)
             if not self._run_stage(learner, deadline):
                 return self.progress
-            self.agent.load_state_dict(self.team.from_leader(self._best_weights))
+            self.agent.load_state_dict(self.processes.from_leader(self._best_weights))
             if stage is self.stages[-1]:
                 break
             self.progress, tensors = Progress(self.progress.stage + 1), {}
-        if self.team.leader:
+        if self.processes.leader:
             self._finish(learner)
         return self.progress
 
@@ -123,7 +128,7 @@ class Training:
 
     def _run_stage(self, learner: Learner, deadline: float) -> bool:
         """Returns whether the stage came to its end."""
-        progress, stage, leader = self.progress, learner.stage, self.team.leader
+        progress, stage, leader = self.progress, learner.stage, self.processes.leader
         log = (
             SummaryWriter(str(self.out / "logs" / stage.name), purge_step=progress.step)
             if leader
@@ -144,7 +149,7 @@ class Training:
             terms = learner.update(progress.step)
             progress.step += 1
             bar.update()
-            late = self.team.from_leader(lambda: time.monotonic() > deadline)
+            late = self.processes.from_leader(lambda: time.monotonic() > deadline)
             if log is None:
                 continue
             if progress.step % _STEPS_BETWEEN_LOGS == 0:

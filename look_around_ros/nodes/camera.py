@@ -42,7 +42,7 @@ class CameraNode(Follower):
             service, group = self.topic("look_around/background"), ReentrantCallbackGroup()
             self.create_service(Trigger, service, self._on_background, callback_group=group)
 
-    def obstacle(self) -> str:
+    def not_ready_reason(self) -> str:
         if not self.publishers_of(self.rig.image_topic):
             return f"nothing publishes {self.topic(self.rig.image_topic)}"
         return self._backdrop.lack()
@@ -139,7 +139,7 @@ class CameraNode(Follower):
     def _messages(self, frame: Frame) -> list[Any]:
         head = messages.header(self._stamp, self.rig.camera_frame)
         return [
-            messages.image(frame.pixels, head),
+            messages.image(frame.image(), head),
             messages.camera_info(Calibration(frame.lens, frame.size), head),
             messages.tagged_pose(Tag(self.episode, self._step), frame.pose, self._stamp),
         ]

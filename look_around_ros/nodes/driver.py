@@ -33,7 +33,7 @@ class DriverNode(Follower):
         self._reported, self._announced = "", -1
         self.listen("move", self._on_move)
 
-    def obstacle(self) -> str:
+    def not_ready_reason(self) -> str:
         if self.rig.feedback and not self.publishers_of(self.rig.joint_states_topic):
             return f"nothing publishes {self.topic(self.rig.joint_states_topic)}"
         if topic := self._commands.unheard():
@@ -42,7 +42,7 @@ class DriverNode(Follower):
             return NOT_HOMED
         if not self.running and self._motion() == "homing":
             return "the rig is still on its way home"
-        return self._limits.obstacle()
+        return self._limits.not_ready_reason()
 
     def live_facts(self) -> dict[str, str]:
         self._reported = self._motion()

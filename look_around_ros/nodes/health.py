@@ -44,7 +44,7 @@ class ReportingNode(GraphNode):
         """Whether this node takes part in an episode now."""
         raise NotImplementedError
 
-    def obstacle(self) -> str:
+    def not_ready_reason(self) -> str:
         """Why this node could not take part in an episode now."""
         return ""
 
@@ -64,7 +64,7 @@ class ReportingNode(GraphNode):
         self.report()
 
     def report(self) -> None:
-        obstacle, warning = self.obstacle(), self.warning()
+        obstacle, warning = self.not_ready_reason(), self.warning()
         if self.now_ns() == 0:
             warning = "use_sim_time is set, but nothing publishes /clock"
         level = DiagnosticStatus.WARN if obstacle or warning else DiagnosticStatus.OK

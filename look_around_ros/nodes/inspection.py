@@ -205,7 +205,7 @@ class Inspection:
         return Finding(OK, "commands", f"{', '.join(names)} takes {kind.__name__} on {topic}")
 
     def _limits(self) -> Iterator[Finding]:
-        if obstacle := self.limits.obstacle():
+        if obstacle := self.limits.not_ready_reason():
             yield Finding(FAIL, "limits", obstacle)
             return
         head = self.limits.head()

@@ -32,7 +32,7 @@ class Limits:
     def stops(self) -> dict[str, Range]:
         return hard_stops(self._node.rig, self._urdf)
 
-    def obstacle(self) -> str:
+    def not_ready_reason(self) -> str:
         try:
             self.head()
         except InputError as error:

@@ -17,9 +17,9 @@ from look_around_ros.nodes.claim import ANOTHER_GRAPH, claim
 from look_around_ros.nodes.health import WATCH_PERIOD, ReportingNode, heartbeat
 from look_around_ros.nodes.limits import Limits
 from look_around_ros.nodes.waits import Waits
+from look_around_ros.planning.choice import best_reachable
 from look_around_ros.results.progress import progress_line
 from look_around_ros.rig import protocol
-from look_around_ros.rig.choice import best_reachable
 from look_around_ros.rig.peers import SILENCE, Peers
 from look_around_ros.rig.protocol import EpisodeState, Tag, read_pose
 from look_around_ros.settings.graph import Graph
@@ -66,7 +66,7 @@ class PolicyNode(ReportingNode):
     def running(self) -> bool:
         return self.state.status == protocol.RUNNING
 
-    def obstacle(self) -> str:
+    def not_ready_reason(self) -> str:
         peers, now = self._peers, time.monotonic()
         if now - self._twin_heard < SILENCE:
             return ANOTHER_GRAPH
@@ -79,7 +79,7 @@ class PolicyNode(ReportingNode):
             if own != run:
                 return f"policy_node was given {name} {own}, but reconstruction_node runs {run}"
         theirs = (peers.value(role, "obstacle") for role in peers.roles)
-        return self._limits.obstacle() or next(filter(None, theirs), "")
+        return self._limits.not_ready_reason() or next(filter(None, theirs), "")
 
     def warning(self) -> str:
         return self.state.reason if self.state.status == protocol.STOPPED else ""
@@ -95,7 +95,9 @@ class PolicyNode(ReportingNode):
 
     async def _on_start(self, request: Any, response: Any) -> Any:
         """Answers once the driver has found the head inside its limits."""
-        response.message = "an episode is already running" if self.running else self.obstacle()
+        response.message = (
+            "an episode is already running" if self.running else self.not_ready_reason()
+        )
         if response.message:
             return response
         self._begin()

@@ -36,7 +36,6 @@ class _Work:
     explorer: Explorer
     folder: EpisodeFolder
     step: int = -1
-    first_glimpse: float = 0.0
     scores: Any = None
     ended: str = "unfinished"
 
@@ -126,8 +125,7 @@ class ReconstructionNode(Follower):
             self._scores.publish(work.scores)
 
     def _see(self, work: _Work, tag: Tag, frame: Frame, received: float) -> None:
-        work.first_glimpse = work.first_glimpse or received
-        decision = work.explorer.see(frame, received - work.first_glimpse)
+        decision = work.explorer.see(dataclasses.replace(frame, time=received))
         tag = dataclasses.replace(tag, expected_error=decision.expected_error)
         work.scores = messages.scores(tag, decision.candidates)
         self._scores.publish(work.scores)

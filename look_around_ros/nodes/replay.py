@@ -11,7 +11,7 @@ from look_around_ros.errors import InputError, run_reporting
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.base import GraphNode
 from look_around_ros.nodes.display import Display
-from look_around_ros.replay import replay
+from look_around_ros.sequencer.replay import replay
 from look_around_ros.settings.graph import Graph
 
 _LONGEST_WAIT = 5.0
@@ -49,7 +49,7 @@ class ReplayNode(GraphNode):
                 previous, now = (time.monotonic(), recorded.time), self.now_ns()
                 self._glimpses.publish(
                     messages.image(
-                        recorded.frame.pixels, messages.header(now, self.rig.camera_frame)
+                        recorded.frame.image(), messages.header(now, self.rig.camera_frame)
                     )
                 )
                 self._display.show(folder, recorded.frame, recorded.state.head, now)

@@ -79,7 +79,7 @@ class EpisodeFolder:
         animated = pictures.animation_frame(self.shown, before, self.caption)
         self._animation[min(len(self._animation), _MOST_ANIMATED - 1) :] = [animated]
 
-        write_whole(self.path / name, pictures.png(frame.pixels))
+        write_whole(self.path / name, pictures.png(frame.image()))
         pan, tilt = frame.pose.degrees()
         self.glimpses.append(
             {

@@ -11,7 +11,7 @@ from look_around_ros.agents.base import Prediction
 from look_around_ros.geometry.viewgrid import GRIDS
 from look_around_ros.results.belief import Belief, GlimpseAt, to_bytes
 from look_around_ros.rig.frame import Frame, Pixels
-from look_around_ros.settings.subjects import VIEWS_TABLE
+from look_around_ros.settings.file_kinds import VIEWS_TABLE
 
 _GRID = GRIDS["object"]
 _SHOWN, _FULL = 48, 128
@@ -28,7 +28,8 @@ class ObjectCanvas:
         for cell in (
             _GRID.shown(torch.tensor(frame.pose), self._origin).nonzero().flatten().tolist()
         ):
-            on_black = (frame.pixels[..., :3] * (frame.pixels[..., 3:] / 255)).astype(np.uint8)
+            assert frame.mask is not None
+            on_black = (frame.pixels * (frame.mask[..., None] / 255)).astype(np.uint8)
             self._seen[cell] = np.asarray(
                 cv2.resize(on_black, (_FULL, _FULL), interpolation=cv2.INTER_AREA), np.uint8
             )

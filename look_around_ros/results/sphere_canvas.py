@@ -7,9 +7,9 @@ import torch
 
 from look_around_ros.agents.base import Prediction
 from look_around_ros.geometry import sphere
-from look_around_ros.geometry.mosaic import Mosaic
 from look_around_ros.geometry.projection import ViewCutter
 from look_around_ros.geometry.viewgrid import Viewgrid
+from look_around_ros.memory.mosaic import Mosaic
 from look_around_ros.results import pictures
 from look_around_ros.results.belief import Belief, GlimpseAt, to_bytes
 from look_around_ros.rig.frame import Frame

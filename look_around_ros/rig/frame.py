@@ -16,10 +16,16 @@ Pixels = NDArray[np.uint8]
 @dataclass(frozen=True)
 class Frame:
     pixels: Pixels
-    """Upright and free of distortion: a scene in RGB, or an object in RGBA, marked by alpha."""
+    """[H, W, 3] RGB, upright and free of distortion. Given RGBA, the alpha becomes the `mask`."""
     pose: Pose
     """As measured."""
     lens: Lens
+    time: float | None = None
+    """Of its exposure, in seconds on any one clock. A frame from an ideal camera has none."""
+    mask: Pixels | None = None
+    """[H, W] how much of each pixel is the object, from 0 to 255."""
+    base_frame: str = "base_link"
+    """The name of the frame in which the `pose` is given."""
 
     def __post_init__(self) -> None:
         """Takes any array of bytes, such as a flipped or read-only view, and any pair of angles."""
@@ -33,6 +39,15 @@ class Frame:
             )
         if len(self.pose) != 2 or not all(map(math.isfinite, self.pose)):
             raise InputError(f"a frame's pose must be a finite pan and tilt, not {self.pose}")
+        if pixels.shape[2] == 4:
+            object.__setattr__(self, "mask", pixels[..., 3].copy())
+            pixels = pixels[..., :3]
+        if self.mask is not None and (
+            self.mask.dtype != np.uint8 or self.mask.shape != pixels.shape[:2]
+        ):
+            raise InputError(
+                "a frame's mask must be uint8, with the height and width of its pixels"
+            )
         # NumPy calls an array contiguous even if it runs backwards along an axis of length 1.
         if not pixels.flags.carray or min(pixels.strides) < 0:
             pixels = pixels.copy()
@@ -42,3 +57,7 @@ class Frame:
     @property
     def size(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
+
+    def image(self) -> Pixels:
+        """As files and messages hold it: RGB, or RGBA with the mask as alpha."""
+        return self.pixels if self.mask is None else np.dstack([self.pixels, self.mask])

@@ -10,8 +10,8 @@ from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import MeshSettings
 from look_around_ros.settings.choices import DEFAULT_AGENTS, AgentChoice, refuse_peeking
 from look_around_ros.settings.fields import Settings, setting
+from look_around_ros.settings.file_kinds import subject_of
 from look_around_ros.settings.rig import BLACK, Rig, load_rig
-from look_around_ros.settings.subjects import subject_of
 
 ENCODINGS = (
     *("rgb8", "bgr8", "rgba8", "bgra8", "mono8", "rgb16", "mono16"),

@@ -1,33 +1,50 @@
-"""Telling objects, scenes and bags apart by the names of their files."""
+"""What is looked at: a scene, an object or a photo. What differs between them is stated here."""
 
-from pathlib import Path
-
-from look_around_ros.files import shipped
-
-UP_BY_MESH_SUFFIX = {".off": "z", ".stl": "z", ".ply": "z"} | dict.fromkeys(
-    (".obj", ".glb", ".gltf", ".dae"), "y"
-)
-VIEWS_TABLE = "views.csv"
-"""Lists the photographs in an object's folder."""
+from look_around_ros.errors import unknown
 
 
-def subject_of(name: str) -> str:
-    """`object` for a mesh, a folder of photographs or a sample object's name; else `scene`."""
-    samples = {path.stem for path in shipped("sim", "objects").iterdir()}
-    path = Path(name).expanduser()
-    is_object = (
-        name in samples
-        or path.suffix.lower() in UP_BY_MESH_SUFFIX
-        or (path / VIEWS_TABLE).is_file()
-    )
-    return "object" if is_object else "scene"
+class Subject:
+    name: str
+    """As settings and stored files spell it."""
+    default_agent: str
+    default_glimpses: int
+    has_mask = False
+    """Whether each frame marks which of its pixels count."""
+
+    def __str__(self) -> str:
+        return self.name
 
 
-def is_storage(name: str) -> bool:
-    """Whether this is a bag's storage file."""
-    return name.removesuffix(".zstd").endswith((".mcap", ".db3")) and not name.startswith(".")
+class Scene(Subject):
+    """All that surrounds a camera which turns."""
+
+    name = "scene"
+    default_agent = "sphere"
+    default_glimpses = 6
 
 
-def is_ros1(name: str) -> bool:
-    """Whether this is a ROS 1 bag. A recorder that was killed leaves `.bag.active`."""
-    return name.lower().endswith((".bag", ".bag.active")) and not name.startswith(".")
+class Object(Subject):
+    """A thing that turns before a camera."""
+
+    name = "object"
+    default_agent = "lookaround-objects"
+    default_glimpses = 4
+    has_mask = True
+
+
+class Photo(Subject):
+    """A flat picture, seen patch by patch."""
+
+    name = "photo"
+    default_agent = "simglim"
+    default_glimpses = 37
+
+
+SCENE, OBJECT, PHOTO = Scene(), Object(), Photo()
+_BY_NAME = {subject.name: subject for subject in (SCENE, OBJECT, PHOTO)}
+
+
+def subject_named(name: str) -> Subject:
+    if name not in _BY_NAME:
+        raise unknown("subject", name, _BY_NAME)
+    return _BY_NAME[name]

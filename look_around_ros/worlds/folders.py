@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from look_around_ros.errors import InputError, unknown
-from look_around_ros.settings.subjects import VIEWS_TABLE, is_ros1, is_storage
+from look_around_ros.settings.file_kinds import VIEWS_TABLE, is_ros1, is_storage
 from look_around_ros.worlds import cubes, images, meshes
 from look_around_ros.worlds.manifest import manifest_rows
 from look_around_ros.worlds.scene_files import RECORDING

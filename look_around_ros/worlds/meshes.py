@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from look_around_ros.errors import InputError, describe, unknown
 from look_around_ros.geometry import object_views
-from look_around_ros.settings.subjects import UP_BY_MESH_SUFFIX
+from look_around_ros.settings.file_kinds import UP_BY_MESH_SUFFIX
 from look_around_ros.worlds import gltf, raster
 
 SUFFIXES = tuple(UP_BY_MESH_SUFFIX)

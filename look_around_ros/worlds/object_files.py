@@ -16,8 +16,8 @@ from look_around_ros.rig.frame import Pixels
 from look_around_ros.rig.hidden_backdrop import recover_backdrop
 from look_around_ros.rig.separation import OTHER_SIZE, separate, square
 from look_around_ros.settings.fields import Settings, setting
+from look_around_ros.settings.file_kinds import VIEWS_TABLE
 from look_around_ros.settings.motion import Pose
-from look_around_ros.settings.subjects import VIEWS_TABLE
 from look_around_ros.worlds.images import read_image
 from look_around_ros.worlds.meshes import Mesh
 from look_around_ros.worlds.tables import read_table

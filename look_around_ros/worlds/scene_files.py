@@ -10,8 +10,8 @@ from look_around_ros.errors import InputError
 from look_around_ros.files import named_file, shipped
 from look_around_ros.worlds import cubes
 from look_around_ros.worlds.images import read_image, stored_size
-from look_around_ros.worlds.impostors import check_sphere, refuse_dual_fisheye
 from look_around_ros.worlds.photo_spheres import gpano_tags, levelled, uncropped
+from look_around_ros.worlds.sphere_check import check_sphere, refuse_dual_fisheye
 
 RECORDING = "panorama.png"
 """In a sweep's folder: what was seen, and nothing guessed."""

@@ -52,13 +52,13 @@ class LookAroundAgent(RecurrentAgent):
         """The error after every step (Eq. 2), and REINFORCE on the final one."""
         rollout = lesson.rollout(self.config.rollouts)
         last = rollout.states[-1]
-        repeats = len(last.code) // lesson.dice.rows
+        repeats = len(last.code) // lesson.rng.rows
         first_column = (-last.origin[::repeats] / self.grid.spacing[1]).round().long()
         truth, known = (self.grid.rolled(views, first_column) for views in lesson.truth())
 
         count = len(rollout.states)
         earlier = min(count - 1, self.config.earlier_steps)
-        steps = [*sorted(lesson.dice.shared.sample(range(count - 1), earlier)), count - 1]
+        steps = [*sorted(lesson.rng.shared.sample(range(count - 1), earlier)), count - 1]
         codes = torch.stack([rollout.states[step].code for step in steps], 1)
         maps = self._maps(codes.flatten(0, 1)).contiguous().unflatten(0, (len(truth), -1))
         wanted = (truth[:, None] - self.mean_pixel) / SPREAD

@@ -63,7 +63,7 @@ class Recogniser(RecurrentAgent):
         """Cross-entropy at every step; under its own policy also a reward and the look-ahead."""
         rollout = lesson.rollout(self.config.rollouts)
         codes = torch.stack([state.code for state in rollout.states], 1)
-        repeats = len(codes) // lesson.dice.rows
+        repeats = len(codes) // lesson.rng.rows
         labels = lesson.labels().repeat_interleave(repeats)
         logits = self.classify(codes).float()
         each_step = labels[:, None].expand(logits.shape[:2])

@@ -83,7 +83,7 @@ class SimGlimAgent(Agent[SimGlimState]):
     def score(self, state: SimGlimState, outlook: Outlook) -> Tensor:
         if not self.training or state.canvas is not None:
             return self._scores(self._predicted_loss(state).clamp(min=1e-6), state, outlook)
-        if outlook.dice.shared.random() < self.config.graded:
+        if outlook.rng.shared.random() < self.config.graded:
             state.guides.append(self._predicted_loss(state).detach().mean((2, 3, 4)))
         guide = state.guides[-1].clamp(1e-4, 1) if state.guides else outlook.ways
         return (self.config.greed * guide.log()).masked_fill(state.seen, -torch.inf)
@@ -107,7 +107,7 @@ class SimGlimAgent(Agent[SimGlimState]):
         if any(state.output for state in earlier):
             graded = [state for state in earlier if state.output]
         else:
-            graded = [s for s in earlier if lesson.dice.shared.random() < self.config.graded]
+            graded = [s for s in earlier if lesson.rng.shared.random() < self.config.graded]
         truth, known = map(patches.cut, lesson.truth())
         terms = []
         for state in (*graded, last):

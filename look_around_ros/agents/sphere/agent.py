@@ -77,7 +77,7 @@ class SphereAgent(Agent[SphereState]):
 
     def loss(self, lesson: Lesson) -> dict[str, Tensor]:
         """Fill each scene from some views and from more, and forecast the second from the first."""
-        poses, lens, stages = practice_views(lesson.dice)
+        poses, lens, stages = practice_views(lesson.rng)
         with torch.no_grad(), torch.autocast(poses.device.type, enabled=False):
             views = lesson.views(poses, lens, lens.size_matching(1.5 * CANVAS))
             each = self.observe(None, Glimpse(views.flatten(0, 1), poses.flatten(0, 1), lens))

@@ -10,9 +10,9 @@ import torch
 from PIL import Image
 
 from look_around_ros.agents.checkpoint import load_agent, new_agent, save_agent
+from look_around_ros.agents.episodes import Episodes
 from look_around_ros.agents.policies import make_policy
-from look_around_ros.dice import Dice
-from look_around_ros.episode import Episodes
+from look_around_ros.batch_random import BatchRandom
 from look_around_ros.errors import InputError
 from look_around_ros.explorer import Explorer, rehearse
 from look_around_ros.geometry.lens import Lens
@@ -119,7 +119,7 @@ def test_a_last_prediction_that_is_nan_is_an_error_before_the_episode_is_called_
 
 def test_a_training_update_never_waits_for_a_value(monkeypatch):
     agent, space = new_agent("odd_agents:EvenError", {}), Space(LENS)
-    episodes = Episodes(agent, agent.score, space, Budget(), Dice(0, 2, CPU))
+    episodes = Episodes(agent, agent.score, space, Budget(), BatchRandom(0, 2, CPU))
     episodes.observe(Glimpse(torch.zeros(2, 3, 4, 4), torch.zeros(2, 2), LENS))
     for reading in ("__bool__", "item", "tolist"):
         monkeypatch.setattr(torch.Tensor, reading, lambda _: pytest.fail("this stalls a GPU"))

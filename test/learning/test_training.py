@@ -11,9 +11,9 @@ import pytest
 import torch
 
 from look_around_ros.agents.checkpoint import load_agent, new_agent, read_tensors
+from look_around_ros.agents.episodes import Episodes
 from look_around_ros.agents.lookaround.reinforce import leave_one_out, reinforce
-from look_around_ros.dice import Dice
-from look_around_ros.episode import Episodes
+from look_around_ros.batch_random import BatchRandom
 from look_around_ros.geometry.spaces import ViewgridSpace
 from look_around_ros.geometry.viewgrid import Viewgrid
 from look_around_ros.learning.lesson import TrialLesson
@@ -63,9 +63,9 @@ class OneTellingView:
 
     TELLING = 1 * 8 + 2
 
-    def __init__(self, dice):
-        self.pixels = (0.45 + 0.03 * dice.normal(40, 3, 1, 1)).repeat(1, 1, 1, 32, 32)
-        self.pixels[:, [self.TELLING, *range(32, 40)]] = (dice.uniform(1, 1, 1, 1) > 0.5).float()
+    def __init__(self, rng):
+        self.pixels = (0.45 + 0.03 * rng.normal(40, 3, 1, 1)).repeat(1, 1, 1, 32, 32)
+        self.pixels[:, [self.TELLING, *range(32, 40)]] = (rng.uniform(1, 1, 1, 1) > 0.5).float()
 
     def viewgrid(self, grid):
         return self.pixels, torch.ones_like(self.pixels[:, :, :1])
@@ -90,14 +90,14 @@ def test_the_policy_learns_where_the_one_informative_view_is():
         Budget(2),
     )
     for step in range(100):
-        dice = Dice(step, 8, CPU)
-        trial = ViewgridTrial(OneTellingView(dice), space, torch.zeros(8), True)
+        rng = BatchRandom(step, 8, CPU)
+        trial = ViewgridTrial(OneTellingView(rng), space, torch.zeros(8), True)
         optimiser.zero_grad()
         sum(
-            agent.loss(TrialLesson(agent, "learned", trial, start, budget, dice)).values()
+            agent.loss(TrialLesson(agent, "learned", trial, start, budget, rng)).values()
         ).backward()
         optimiser.step()
-    episodes = Episodes(agent.eval(), agent.score, space, budget, dice)
+    episodes = Episodes(agent.eval(), agent.score, space, budget, rng)
     episodes.observe(trial.look(start.expand(8, -1)))
     assert episodes.scores().exp()[:, OneTellingView.TELLING].min() > 0.5  # At first, 1 in 15.
 
@@ -106,12 +106,12 @@ def test_lookaround_has_the_papers_size_and_does_not_know_its_first_azimuth():
     paper = new_agent("lookaround", {"dead_reckoning": False})
     assert sum(weight.numel() for weight in paper.parameters()) == pytest.approx(2.8e6, rel=0.03)
     agent, space = load_agent("lookaround"), ViewgridSpace(Viewgrid().lens)
-    world = OneTellingView(Dice(0, 1, CPU))
+    world = OneTellingView(BatchRandom(0, 1, CPU))
     world.pixels = torch.rand(1, 40, 3, 1, 1).expand(-1, -1, -1, 32, 32)
     beliefs = []
     for column in (0, 3):
         trial = ViewgridTrial(world, space, torch.zeros(1), True)
-        episodes = Episodes(agent, agent.score, space, Budget(), Dice(0, 1, CPU))
+        episodes = Episodes(agent, agent.score, space, Budget(), BatchRandom(0, 1, CPU))
         list(episodes.run(trial.look, space.poses[16 + column][None]))
         beliefs.append(
             space.grid.rolled(

@@ -11,7 +11,7 @@ from look_around_ros.agents.base import Prediction
 from look_around_ros.agents.checkpoint import load_agent, new_agent, read_tensors, save_agent
 from look_around_ros.agents.simglim import attention
 from look_around_ros.agents.simglim.pretrained import FOLDER_VARIABLE, read_mae
-from look_around_ros.dice import Dice
+from look_around_ros.batch_random import BatchRandom
 from look_around_ros.errors import InputError
 from look_around_ros.geometry import patches
 from look_around_ros.learning.batches import trials
@@ -170,7 +170,7 @@ def test_only_end_to_end_does_the_error_map_train_the_autoencoder(mae, photos, d
     torch.nn.init.normal_(agent.glimpse_module.weight)
     task, trial = first_trial(agent, photos, 3)
     terms = agent.loss(
-        TrialLesson(agent, "learned", trial, task.starts(), task.budget, Dice(0, 2, CPU))
+        TrialLesson(agent, "learned", trial, task.starts(), task.budget, BatchRandom(0, 2, CPU))
     )
     terms["error map"].backward()
     assert terms["seen"] > 0 and agent.glimpse_module.weight.grad.any()

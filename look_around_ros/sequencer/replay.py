@@ -1,5 +1,6 @@
 """Running an agent over the glimpses in a bag."""
 
+import dataclasses
 import itertools
 import time
 from collections.abc import Generator
@@ -49,7 +50,7 @@ def replay(
         try:
             for recorded in itertools.chain([first], episode):
                 began = time.perf_counter()
-                decision = explorer.see(recorded.frame, recorded.time - first.time)
+                decision = explorer.see(dataclasses.replace(recorded.frame, time=recorded.time))
                 folder.add(recorded.frame, decision, 1000 * (time.perf_counter() - began))
                 print(folder.caption, flush=True)
                 yield folder, recorded

@@ -47,7 +47,7 @@ LIMITS = {"pan": (-100, 70), "tilt": (-40, 50)}
 class Soak:
     def __init__(self, graph, processes, out):
         self.graph, self.processes, self.sim = graph, processes, graph.nodes["sim"]
-        self.dice = random.Random(int(os.environ.get("SOAK_SEED", 0)))
+        self.rng = random.Random(int(os.environ.get("SOAK_SEED", 0)))
         limits = {f"{name}_limits": ends for name, ends in LIMITS.items()}
         self.settings = as_parameters(QUICK | limits | {"speed": SPEED, "out": out})
         for role in ROLES:
@@ -92,17 +92,17 @@ class Soak:
 
     def episode(self, event):
         """Returns the folder, if there is one."""
-        graph, dice = self.graph, self.dice
+        graph, rng = self.graph, self.rng
         self.sim.settings = dataclasses.replace(
             self.sim.settings,
-            sim_latency=dice.choice([0, 0.05, 0.05, 0.3]),
-            sim_stamps=dice.choice(["exposure", "publication", "zero", "backwards"]),
-            sim_skew=dice.choice([0, 37, -37]),
-            sim_drop=dice.choice([0, 0, 0.3]),
-            sim_encoding=dice.choice([e for e in ENCODINGS if "rgb" in e[:3] or "bgr" in e]),
+            sim_latency=rng.choice([0, 0.05, 0.05, 0.3]),
+            sim_stamps=rng.choice(["exposure", "publication", "zero", "backwards"]),
+            sim_skew=rng.choice([0, 37, -37]),
+            sim_drop=rng.choice([0, 0, 0.3]),
+            sim_encoding=rng.choice([e for e in ENCODINGS if "rgb" in e[:3] or "bgr" in e]),
         )
         if event == "outside the limits":
-            self.put_head(dice.choice([-170, -104, 75, 150]))
+            self.put_head(rng.choice([-170, -104, 75, 150]))
         self.recording, self.target, self.began = [], {}, graph.head.angles
         with contextlib.ExitStack() as undo:
             if event == "wrapped readings":
@@ -110,7 +110,7 @@ class Soak:
             self.start(event)
             if event != "outside the limits":
                 graph.until(lambda: graph.state.status != "running" or len(self.target) > 1)
-                graph.wait(0 if event == "frozen camera" else dice.uniform(0, 0.8))
+                graph.wait(0 if event == "frozen camera" else rng.uniform(0, 0.8))
                 self.misbehave(event, undo)
             graph.until(lambda: graph.state.status != "running", 120)
             self.judge.stopped(False, self.goal())
@@ -159,24 +159,24 @@ class Soak:
         undo.callback(vars(publisher).pop, "publish")
 
     def misbehave(self, event, undo):
-        graph, dice, processes = self.graph, self.dice, self.processes
+        graph, rng, processes = self.graph, self.rng, self.processes
         if event == "stop":
             self.judge.stopped(True, self.goal())
             assert graph.call("stop").success
         elif event == "stutter":
-            undo.enter_context(stuttering(processes.running[dice.choice(ROLES)][0]))
+            undo.enter_context(stuttering(processes.running[rng.choice(ROLES)][0]))
         elif event.startswith("suspend"):
-            role = "driver" if event.endswith("driver") else dice.choice(ROLES)
+            role = "driver" if event.endswith("driver") else rng.choice(ROLES)
             self.judge.known = graph.head.angles if role == "driver" else None
             processes.signal(role, signal.SIGSTOP)
-            graph.wait(seconds := dice.choice([0.6, 1.2, 1.2, 3.0]))
+            graph.wait(seconds := rng.choice([0.6, 1.2, 1.2, 3.0]))
             self.judge.known = None
             processes.signal(role, signal.SIGCONT)
             if seconds > 2.5:
                 graph.until(lambda: graph.state.status != "running")
                 assert graph.state.status == "finished" or f"{role}_node" in graph.state.reason
         elif event == "kill":
-            role = dice.choice(ROLES[:3])
+            role = rng.choice(ROLES[:3])
             self.judge.known = graph.head.angles if role == "driver" else None
             boot = graph.health[role]["boot"]
             processes.signal(role, signal.SIGKILL)
@@ -184,7 +184,7 @@ class Soak:
             graph.wait(SILENCE + 0.3)  # Until then, a start would count on the dead one.
             graph.until(lambda: graph.health[role]["boot"] != boot)
         elif event == "clock jump":
-            self.change_readings(undo, lambda m: m.position, dice.choice([-3600, -3, 3, 3600]))
+            self.change_readings(undo, lambda m: m.position, rng.choice([-3600, -3, 3, 3600]))
         elif event == "stall":
             graph.head.jammed = 2.6
         elif event == "lost feedback":

@@ -150,7 +150,7 @@ def test_a_killed_test_run_leaves_no_process():
         "print(child.pid, flush=True); os.kill(os.getpid(), 9)"
     )
     with Processes() as processes:
-        path = f"import sys; sys.path.insert(0, {str(ROOT / 'test')!r}); "
+        path = f"import sys; sys.path.insert(0, {str(ROOT / 'test' / 'support')!r}); "
         processes.start("run", sys.executable, "-c", path + script).wait(60)
         status, deadline = Path(f"/proc/{int(processes.log('run'))}/status"), time.monotonic() + 10
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):

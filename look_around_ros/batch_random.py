@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 
-class Dice:
+class BatchRandom:
     """Draws for a whole batch, of which this process keeps its own rows.
 
     Seeded by the step, training takes the same course after a resume and on any number of
@@ -23,10 +23,10 @@ class Dice:
         """For draws that the whole batch shares."""
         self._generator = torch.Generator(device).manual_seed(self.shared.getrandbits(63))
 
-    def repeated(self, times: int) -> "Dice":
-        """Dice for a batch in which each row stands `times` times in a row."""
+    def repeated(self, times: int) -> "BatchRandom":
+        """BatchRandom for a batch in which each row stands `times` times in a row."""
         seed = self.shared.getrandbits(63)
-        return Dice(seed, self.rows * times, self.device, self._rank, self._processes)
+        return BatchRandom(seed, self.rows * times, self.device, self._rank, self._processes)
 
     def uniform(self, *shape: int, low: float = 0.0, high: float = 1.0) -> Tensor:
         """[rows, *shape]."""

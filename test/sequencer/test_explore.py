@@ -11,7 +11,7 @@ from look_around_ros.geometry import sphere
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.projection import footprints
 from look_around_ros.geometry.spaces import Space
-from look_around_ros.rig.choice import best_reachable
+from look_around_ros.planning.choice import best_reachable
 from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.choices import SHIPPED_AGENTS

@@ -15,7 +15,7 @@ from look_around_ros.geometry.lens import Lens
 from look_around_ros.settings.motion import Pose
 from look_around_ros.simulation.camera import panorama_renderer
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the shared data")
 CPU = torch.device("cpu")

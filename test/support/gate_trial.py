@@ -78,9 +78,9 @@ class Node:
 
 class Trial:
     def __init__(self, seed, node=Node, events=EVENTS):
-        self.random = dice = random.Random(seed)
+        self.random = rng = random.Random(seed)
         self.events, self.make_node = events, node
-        self._build_rig(dice)
+        self._build_rig(rng)
         self.now, self.node = 0.0, node(self)
         self.log, self.faults, self.arrivals = [], [], 0
         self.inbox, self.readings, self.commands = [], collections.deque(maxlen=30), []
@@ -89,7 +89,7 @@ class Trial:
         """When each kind of trouble ends."""
         self.next_tick = self.next_reading = 0.0
         self.skew, self.lose, self.last_sent, self.delayed = (
-            dice.choice([0, 0, 37, -37]),
+            rng.choice([0, 0, 37, -37]),
             0,
             None,
             [],
@@ -100,10 +100,10 @@ class Trial:
         tolerance = math.radians(self.rig.tolerance)
         self.judge = Judge(self.limits, self.head.speed, tolerance, self.lag, self.goal)
 
-    def _build_rig(self, dice):
-        kind = dice.choice(["trajectory", "trajectory", "array", "joint_state", "float"])
-        self.reporting = dice.choice(["signed"] * 4 + ["0 to 360", "-180 to 180", "none"])
-        pan = dice.choice([(-60, 60), (-170, 170), (-180, 180), (-30, 200), (-300, 300), None])
+    def _build_rig(self, rng):
+        kind = rng.choice(["trajectory", "trajectory", "array", "joint_state", "float"])
+        self.reporting = rng.choice(["signed"] * 4 + ["0 to 360", "-180 to 180", "none"])
+        pan = rng.choice([(-60, 60), (-170, 170), (-180, 180), (-30, 200), (-300, 300), None])
         wraps = self.reporting not in ("signed", "none")
         if wraps and pan in ((-300, 300), None):
             pan = (-150, 150)
@@ -114,36 +114,32 @@ class Trial:
             pan_limits=pan,
             pan_continuous=pan is None,
             tilt_limits=(-30, 45),
-            pan_sign=dice.choice([1, -1]),
-            tilt_offset=dice.choice([0, 0, 90, -40]),
-            speed=dice.choice([20, 60, 60, 200]),
+            pan_sign=rng.choice([1, -1]),
+            tilt_offset=rng.choice([0, 0, 90, -40]),
+            speed=rng.choice([20, 60, 60, 200]),
             settle=0.1,
             feedback=self.reporting != "none",
-            command_joints=("elbow", "pan", "tilt") if signed and dice.random() < 0.2 else (),
+            command_joints=("elbow", "pan", "tilt") if signed and rng.random() < 0.2 else (),
             **(
-                {"home": True}
-                if dice.random() < 0.8 and self.make_node.can_be_asked_to_home
-                else {}
+                {"home": True} if rng.random() < 0.8 and self.make_node.can_be_asked_to_home else {}
             ),
         )
         self.head = resolve_head(rig, None)
         ends = [rig.angles(Pose(*(getattr(r, e) for r in self.ranges))) for e in ("low", "high")]
         self.limits = {name: sorted(end[name] for end in ends) for name in ends[0]}
         start = self.some_pose(margin=math.radians(4))
-        if dice.random() < 0.15 and pan == (-60, 60):
-            start = Pose(math.radians(dice.choice([-150, 61, 63, 100, 150])), start.tilt)
+        if rng.random() < 0.15 and pan == (-60, 60):
+            start = Pose(math.radians(rng.choice([-150, 61, 63, 100, 150])), start.tilt)
         angles = dict.fromkeys(rig.joints, 0.4) | rig.angles(start)
-        self.lag = dice.choice([0, 0, 0.03, 0.08]) if rig.feedback else 0
+        self.lag = rng.choice([0, 0, 0.03, 0.08]) if rig.feedback else 0
         if kind == "trajectory":
-            continuous = ["pan"] if rig.feedback and dice.random() < 0.4 else []
-            self.controller = TrajectoryController(
-                angles, self.lag, dice.random() < 0.3, continuous
-            )
+            continuous = ["pan"] if rig.feedback and rng.random() < 0.4 else []
+            self.controller = TrajectoryController(angles, self.lag, rng.random() < 0.3, continuous)
         else:
             model = SpeedController if kind == "joint_state" else Controller
             self.controller = model(angles, self.lag)
-        self.reading_period = dice.choice([0.01, 0.02, 0.07, 0.1])
-        self.stamped = dice.random() < 0.8
+        self.reading_period = rng.choice([0.01, 0.02, 0.07, 0.1])
+        self.stamped = rng.random() < 0.8
 
     @property
     def ranges(self):
@@ -170,7 +166,7 @@ class Trial:
         return self.now < self.until[trouble]
 
     def happen(self, event):
-        dice, seconds = self.random, self.random.choice([0.15, 0.4, 0.8, 1.2, 3.0])
+        rng, seconds = self.random, self.random.choice([0.15, 0.4, 0.8, 1.2, 3.0])
         self.log.append((round(self.now, 2), event, seconds))
         if event == "start" and self.can_start():
             state = EpisodeState(f"{self.now}", RUNNING, tickets=(self.node.ticket.word,))
@@ -185,14 +181,14 @@ class Trial:
         elif event == "replay" and not self.node.running and not self.inbox:
             self.until["replay"], self.playing = self.now + 3, list(self.bag)
         elif event == "clock jump":
-            self.skew += dice.choice([-3600, -2, 2, 3600])
+            self.skew += rng.choice([-3600, -2, 2, 3600])
         elif event == "lose a command" and self.rig.feedback and self.node.period == 0.02:
             self.lose = 1
         elif event == "false reading":
             self.readings.append((dict.fromkeys(self.rig.joints, 0.0), 0, None))
             self.until["false"] = self.now + 3
         elif event == "slider" and self.rig.feedback and self.rested > 0.1:
-            self.controller.scaling = dice.choice([0.1, 0.5, 1.0])
+            self.controller.scaling = rng.choice([0.1, 0.5, 1.0])
         elif event == "push":
             self.push()
         elif event in ("pause", "lose readings", "delay readings", "repeat a reading"):

@@ -10,11 +10,11 @@ from look_around_ros.agents.base import Agent
 from look_around_ros.errors import describe
 from look_around_ros.explorer import Decision, Explorer
 from look_around_ros.results.folder import EpisodeFolder
+from look_around_ros.sequencer.files import Source
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.motion import Pose
 from look_around_ros.signals import exit_on_signals, uninterrupted
-from look_around_ros.sources import Source
 from look_around_ros.worlds.scene_files import scene_name
 
 

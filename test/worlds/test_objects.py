@@ -7,7 +7,7 @@ import torch
 import trimesh
 from PIL import Image
 
-from look_around_ros.dice import Dice
+from look_around_ros.batch_random import BatchRandom
 from look_around_ros.files import shipped
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.learning.augment import augment_objects
@@ -73,7 +73,7 @@ def test_augmented_objects_are_the_views_of_mirrored_meshes():
     for number, signs in enumerate([(1, 1, 1), (1, -1, 1), (1, 1, -1), (1, -1, -1)]):
         trimesh.Trimesh(mesh.vertices * signs, mesh.faces).export(f"{number}.ply")
         mirrored.append(torch.from_numpy(read_object(Path(f"{number}.ply"))))
-    world = augment_objects(mirrored[0].expand(16, -1, -1), Dice(0, 16, CPU), 0, True)
+    world = augment_objects(mirrored[0].expand(16, -1, -1), BatchRandom(0, 16, CPU), 0, True)
     gaps = (
         (world.pixels[:, None] - ObjectWorld.from_bytes(torch.stack(mirrored)).pixels)
         .abs()

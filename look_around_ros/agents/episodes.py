@@ -9,7 +9,7 @@ from torch import Tensor
 from look_around_ros.agents.base import Agent, Gaps, Outlook, Prediction
 from look_around_ros.agents.checks import check_expected_error, check_prediction, legal_scores
 from look_around_ros.agents.policies import Policy
-from look_around_ros.dice import Dice
+from look_around_ros.batch_random import BatchRandom
 from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.spaces import Space
 from look_around_ros.settings.budget import Budget
@@ -24,18 +24,18 @@ class Episodes:
         policy: Policy,
         space: Space,
         budget: Budget,
-        dice: Dice,
+        rng: BatchRandom,
         recorded: Tensor | None = None,
     ) -> None:
         """In a world with holes, only the candidates that were `recorded` [B, C] can be seen."""
         self._recorded, self._gaps = recorded, Gaps()
         self.agent, self.policy, self.space, self.budget = agent, policy, space, budget
-        self.dice = dice
+        self.rng = rng
         self.state: Any = None
-        self.visited = torch.zeros(dice.rows, 0, 2, device=space.device)
-        self.seconds = torch.zeros(dice.rows, device=space.device)
+        self.visited = torch.zeros(rng.rows, 0, 2, device=space.device)
+        self.seconds = torch.zeros(rng.rows, device=space.device)
         """[B] since the first glimpse."""
-        self.active = torch.ones(dice.rows, dtype=torch.bool, device=space.device)
+        self.active = torch.ones(rng.rows, dtype=torch.bool, device=space.device)
         """[B] false once an episode had no move left. Its later glimpses repeat its last."""
 
     @property
@@ -73,7 +73,7 @@ class Episodes:
             ways,
             left,
             seconds_left,
-            self.dice,
+            self.rng,
             self._recorded,
             self._gaps,
         )

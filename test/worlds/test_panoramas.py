@@ -14,9 +14,9 @@ from PIL import Image
 from look_around_ros.errors import InputError
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.rig.calibration import read_calibration
+from look_around_ros.sequencer.files import open_source
 from look_around_ros.settings.camera import IdealCamera
 from look_around_ros.simulation.camera import panorama_renderer
-from look_around_ros.sources import open_source
 from look_around_ros.worlds.scene_files import read_panorama, sample_or_file
 from look_around_ros.worlds.sets import open_set
 

@@ -9,9 +9,7 @@ from hypothesis import strategies as st
 
 from look_around_ros.geometry import sphere
 from look_around_ros.geometry.covering import covering
-from look_around_ros.geometry.exposure import Exposure
 from look_around_ros.geometry.lens import Lens
-from look_around_ros.geometry.mosaic import Mosaic
 from look_around_ros.geometry.projection import (
     Glimpse,
     ViewCutter,
@@ -22,6 +20,8 @@ from look_around_ros.geometry.projection import (
 )
 from look_around_ros.geometry.spaces import Space, ViewgridSpace
 from look_around_ros.geometry.viewgrid import Viewgrid
+from look_around_ros.memory.exposure import Exposure
+from look_around_ros.memory.mosaic import Mosaic
 from look_around_ros.settings.motion import Head, Range
 from look_around_ros.worlds.panorama import PanoramaWorld
 
@@ -160,7 +160,7 @@ def test_only_a_continuous_joint_takes_the_short_way_round():
 
 
 @pytest.mark.parametrize("gain", [1.0, 0.7, 1.2])
-def test_fault_9_gains_are_matched_where_glimpses_overlap(gain):
+def test_gains_are_matched_where_glimpses_overlap(gain):
     world, exposure = PanoramaWorld.read(scene("interior")), Exposure(CPU)
     first, second = (world.glimpse(torch.tensor([degrees(p, -10)]), LENS) for p in (60, 100))
     exposure.match(first)

@@ -42,20 +42,20 @@ def tiled(row, *more_rows):
     ],
 )
 @pytest.mark.parametrize("padding", [0, 5])
-def test_fault_8_known_bytes_give_known_colours(encoding, rows, padding):
+def test_known_bytes_give_known_colours(encoding, rows, padding):
     padded = np.pad(rows, [(0, 0), (0, padding)], constant_values=255)
     decoded = decode(image_message(padded, encoding, height=8, width=12))
     assert np.abs(decoded.astype(int) - ORANGE).max() <= 2
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
-def test_fault_8_every_simulated_encoding_decodes(encoding):
+def test_every_simulated_encoding_decodes(encoding):
     message = image_message(encode(ORANGE, encoding), encoding, height=8, width=12)
     expected = 140 if encoding.startswith("mono") else ORANGE
     assert np.abs(decode(message).astype(int) - expected).max() <= 2
 
 
-def test_fault_8_big_endian_and_compressed_frames():
+def test_big_endian_and_compressed_frames():
     deep = (ORANGE.astype(np.uint16) * 256).astype(">u2")
     assert (
         np.abs(decode(image_message(deep, "rgb16", is_bigendian=1)).astype(int) - ORANGE).max() <= 1
@@ -74,7 +74,7 @@ def test_fault_8_big_endian_and_compressed_frames():
         (SimpleNamespace(format="jpeg", data=b"junk"), "cannot decompress"),
     ],
 )
-def test_fault_8_a_broken_frame_is_named(message, cause):
+def test_a_broken_frame_is_named(message, cause):
     with pytest.raises(InputError, match=cause):
         decode(message)
 
@@ -91,7 +91,7 @@ def lens_from(size=(480, 640), rig=None, **fields):
     return source.calibration(size).lens
 
 
-def test_fault_7_a_lens_is_never_guessed():
+def test_a_lens_is_never_guessed():
     k = LENS.matrix((480, 640))
     assert lens_from(k=k).fov_deg == pytest.approx((60, 45))
     assert lens_from(p=[*k[:3], 0, *k[3:6], 0, *k[6:], 0]).fov_deg == pytest.approx((60, 45))
@@ -179,7 +179,7 @@ def captured(latency=0.1, stamp=lambda exposed, now: exposed, picture=None):
         lambda e, n: e - 37,
     ],
 )
-def test_faults_4_and_5_a_late_frame_is_never_taken_for_a_new_one(latency, stamp):
+def test_a_late_frame_is_never_taken_for_a_new_one(latency, stamp):
     try:
         assert [pan for pan, _ in captured(latency, stamp)] == [0, 40]
     except Fault:
@@ -204,7 +204,7 @@ def test_noise_a_passer_by_and_a_blank_wall_do_not_hold_up_a_glimpse():
         assert captured(picture=picture)[1][1] < 3.5
 
 
-def test_fault_9_it_waits_for_the_exposure():
+def test_it_waits_for_the_exposure():
     def converging(pan, now):
         gain = 1 - 0.5 * math.exp(-max(now - 3, 0) / 0.3)
         return (RENDER(degrees(pan, 0), LENS, (48, 64)) * gain).astype(np.uint8)

@@ -1,0 +1,1 @@
+"""What matters in an episode, and when it is done."""

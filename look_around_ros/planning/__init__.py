@@ -1,0 +1,1 @@
+"""From scored poses to a route."""

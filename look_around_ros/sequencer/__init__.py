@@ -1,0 +1,1 @@
+"""The one loop of an episode, over a rig, a world or a recording."""

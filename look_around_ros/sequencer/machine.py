@@ -1,0 +1,97 @@
+"""The order of an episode's events. It needs neither ROS nor torch, and it has no clock.
+
+start → MOVING → LOOKING → DECIDING → SAVING → FINISHED
+           ↑___________________|
+`stop` and `fail` end it from any of these, as STOPPED or FAULT.
+"""
+
+import enum
+
+from look_around_ros.planning.route import Route
+from look_around_ros.settings.motion import Head, Pose
+
+
+class Phase(enum.Enum):
+    STARTING = "starting"
+    MOVING = "moving"
+    LOOKING = "looking"
+    DECIDING = "deciding"
+    SAVING = "saving"
+    FINISHED = "finished"
+    STOPPED = "stopped"
+    FAULT = "fault"
+
+
+class Sequencer:
+    """Each event returns whether it was due. A late, early or repeated one changes nothing."""
+
+    def __init__(self, head: Head) -> None:
+        self.head, self.phase = head, Phase.STARTING
+        self.step = 0
+        """The number of glimpses before the one that is being taken."""
+        self.route: Route | None = None
+        """Of this step. The first has none: it looks from wherever the head is."""
+        self.pose: Pose | None = None
+        """Where the head last arrived, as measured."""
+        self.reason = ""
+        """Why the looking is over."""
+
+    @property
+    def looking(self) -> bool:
+        """Whether the head may still be moved."""
+        return self.phase in (Phase.STARTING, Phase.MOVING, Phase.LOOKING, Phase.DECIDING)
+
+    @property
+    def over(self) -> bool:
+        return not self.looking and self.phase is not Phase.SAVING
+
+    @property
+    def displacement(self) -> Pose:
+        """This step's move, from the previous target, so that errors do not add up."""
+        return self.head.move(self.route.start, self.route.end) if self.route else Pose(0.0, 0.0)
+
+    def start(self) -> bool:
+        return self._advance(Phase.STARTING, Phase.MOVING)
+
+    def arrive(self, pose: Pose) -> bool:
+        if due := self._advance(Phase.MOVING, Phase.LOOKING):
+            self.pose = pose
+        return due
+
+    def see(self) -> bool:
+        return self._advance(Phase.LOOKING, Phase.DECIDING)
+
+    def decide(self, best: Pose | None, ended: str | None) -> bool:
+        """Go on to `best`, unless there is a reason for which the episode has `ended`.
+
+        Raises Fault for a pose outside the limits.
+        """
+        if self.phase is not Phase.DECIDING:
+            return False
+        if ended or best is None:
+            self.phase, self.reason = Phase.SAVING, ended or "nothing new within reach"
+        else:
+            assert self.pose is not None
+            self.route = Route.direct(self.head, self.route.end if self.route else self.pose, best)
+            self.phase, self.step = Phase.MOVING, self.step + 1
+        return True
+
+    def save(self) -> bool:
+        """The files exist."""
+        return self._advance(Phase.SAVING, Phase.FINISHED)
+
+    def stop(self, reason: str) -> bool:
+        """While the files are written, there is nothing left to stop."""
+        if due := self.looking:
+            self.phase, self.reason = Phase.STOPPED, reason
+        return due
+
+    def fail(self, reason: str) -> bool:
+        if due := not self.over:
+            self.phase, self.reason = Phase.FAULT, reason
+        return due
+
+    def _advance(self, expected: Phase, following: Phase) -> bool:
+        if due := self.phase is expected:
+            self.phase = following
+        return due
