@@ -1,8 +1,9 @@
-"""The error that users can mend, and how every entry point reports it."""
+"""The errors that users can mend, and how every entry point reports them."""
 
+import contextlib
 import difflib
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -16,6 +17,26 @@ class Fault(Exception):
     """Something went wrong on the rig, and the episode cannot go on. The message says what."""
 
 
+class MissingExtraError(ModuleNotFoundError):
+    """An optional library is not installed. The message is one line with the command to run.
+
+    It is no InputError, so that it is never taken for one broken file and skipped.
+    """
+
+
+@contextlib.contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Put round the imports of libraries that only this extra of setup.py installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"this needs the {extra} extra ({sys.executable} has no module {error.name}): "
+            f"run `pip install '.[{extra}]'` in the checkout",
+            name=error.name,
+        ) from None
+
+
 def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, with the nearest one that is."""
     choices = sorted(choices)
@@ -25,7 +46,7 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
 
 
 def refuse_misspelt(kind: str, given: Iterable[object], known: Iterable[str]) -> None:
-    """Other tools' names may stand among ours, but not one that is nearly one that is missing."""
+    """Refuse a name that looks like a typo for a known one. Other unknown names are allowed."""
     names = [str(name) for name in given]
     missing = set(known) - set(names)
     for name in set(names) - set(known):
@@ -35,6 +56,8 @@ def refuse_misspelt(kind: str, given: Iterable[object], known: Iterable[str]) ->
 
 def describe(error: BaseException) -> str:
     """One line for an error, with the remedy when a library is missing."""
+    if isinstance(error, MissingExtraError):
+        return str(error)
     if isinstance(error, ModuleNotFoundError):
         module = (error.name or "").partition(".")[0]
         if module == "rclpy" or module.endswith(("_msgs", "_srvs")):

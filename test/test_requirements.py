@@ -21,6 +21,11 @@ def declared():
     return setup.call_args.kwargs
 
 
+def for_tests(declared):
+    extras = declared["extras_require"]
+    return declared["install_requires"] + extras["all"] + extras["test"]
+
+
 def asked(lines, **machine):
     """The versions of each library that these requirements ask for on such a machine."""
     return {
@@ -34,14 +39,13 @@ def asked(lines, **machine):
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
 def test_mesh_libraries_are_asked_for_exactly_where_they_have_wheels(declared, machine, python):
     where = {"sys_platform": "linux", "platform_machine": machine, "python_version": python}
-    libraries = asked(declared["install_requires"], **where)
+    libraries = asked(declared["extras_require"]["meshes"], **where)
     assert ("embreex" in libraries) == (machine == "x86_64")
     assert ("meshopt" in libraries) == (python != "3.10")
 
 
-def test_a_robots_requirements_are_the_same_on_the_machine_that_downloads_them():
-    text = re.sub("#.*", "", (ROOT / "requirements.txt").read_text())
-    assert ";" not in text and "embreex" not in asked(text.split())
+def test_a_robots_requirements_are_the_same_on_the_machine_that_downloads_them(declared):
+    assert not any(Requirement(line).marker for line in declared["install_requires"])
 
 
 @pytest.mark.parametrize(
@@ -49,13 +53,11 @@ def test_a_robots_requirements_are_the_same_on_the_machine_that_downloads_them()
     [("packaging", "21.3"), ("scipy", "1.8.0"), ("pytest", "6.2.5"), ("openexr", "3.3.5")],
 )
 def test_versions_that_fail_on_humble_get_upgraded(declared, library, version):
-    lines = declared["install_requires"] + declared["extras_require"]["test"]
-    assert version not in asked(lines, python_version="3.10")[library]
+    assert version not in asked(for_tests(declared), python_version="3.10")[library]
 
 
 def test_every_library_that_is_imported_is_declared(declared):
-    lines = declared["install_requires"] + declared["extras_require"]["test"]
-    known = {canonicalize_name(Requirement(line).name) for line in lines}
+    known = {canonicalize_name(Requirement(line).name) for line in for_tests(declared)}
     own = {"look_around_ros", *(path.stem for path in (ROOT / "test").rglob("*.py"))}
     ros = set(re.findall(r"_depend>(\w+)<", (ROOT / "package.xml").read_text()))
     modules = set()

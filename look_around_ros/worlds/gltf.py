@@ -1,15 +1,15 @@
 """The extensions of glTF that bear on a shape: undone for trimesh, or else named."""
 
 import base64
-import importlib.util
 import io
 import json
 import struct
+import sys
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from look_around_ros.errors import InputError
+from look_around_ros.errors import InputError, needs_extra
 
 SUFFIXES = (".glb", ".gltf")
 _MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
@@ -73,12 +73,13 @@ def _content(path: Path, buffer: dict[str, Any], rest: io.BufferedReader) -> byt
 
 def _decompress(path: Path, name: str, views: list[dict[str, Any]], buffers: list[bytes]) -> None:
     """Give each compressed view a plain buffer of its own."""
-    if not importlib.util.find_spec("meshopt"):
+    if sys.version_info < (3, 11):  # meshopt has no release for it.
         raise InputError(
-            f"{path} needs the glTF extension {name}: run `pip install meshopt` (from Python 3.11 "
-            "on), or unpack it with `gltfpack -noq -i IN.glb -o OUT.glb`"
+            f"{path} needs the glTF extension {name}: use Python 3.11 or later, "
+            "or unpack it with `gltfpack -noq -i IN.glb -o OUT.glb`"
         )
-    import meshopt
+    with needs_extra("meshes"):
+        import meshopt
 
     for view in views:
         if packed := view.get("extensions", {}).get(name):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from look_around_ros.errors import InputError, describe, unknown
+from look_around_ros.errors import InputError, MissingExtraError, describe, needs_extra, unknown
 from look_around_ros.geometry import object_views
 from look_around_ros.settings.file_kinds import UP_BY_MESH_SUFFIX
 from look_around_ros.worlds import gltf, raster
@@ -85,20 +85,23 @@ def _rays(size: int) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
 
 
 def _read(path: Path) -> tuple[Any, Any]:
-    import trimesh
-
-    logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     if path.suffix.lower() not in SUFFIXES:
         raise unknown(f"mesh format of {path}:", path.suffix, SUFFIXES)
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path} has more than {MOST_BYTES:,} bytes: simplify the mesh")
+    with needs_extra("meshes"):
+        import trimesh
+
+        if path.suffix.lower() == ".dae":
+            import collada  # noqa: F401  Without it, trimesh fails as if the file were broken.
+    logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     try:
         is_gltf = path.suffix.lower() in gltf.SUFFIXES
         source = gltf.plain_source(path) if is_gltf else {"file_obj": path}
         mesh: Any = trimesh.load(**source, force="mesh", process=False, skip_materials=True)
         vertices, faces = np.array(mesh.vertices, np.float64), np.array(mesh.faces)
         sound = len(faces) > 0 and np.isfinite(vertices[faces]).all()
-    except InputError:
+    except (InputError, MissingExtraError):
         raise
     except Exception as error:  # Each of trimesh's readers fails in its own way.
         raise InputError(f"cannot read {path} as a mesh: {describe(error)}") from error

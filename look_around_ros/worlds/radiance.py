@@ -6,10 +6,9 @@ from typing import Any
 
 import cv2
 import numpy as np
-import OpenEXR
 from numpy.typing import NDArray
 
-from look_around_ros.errors import InputError
+from look_around_ros.errors import InputError, needs_extra
 
 SUFFIXES = (".hdr", ".exr")
 _MIDDLE_GREY = 0.18
@@ -58,15 +57,22 @@ def _hdr(path: Path) -> Any:
     return cv2.cvtColor(light, cv2.COLOR_BGR2RGB, light)
 
 
+def _open_exr(path: Path, **options: bool) -> Any:
+    with needs_extra("exr"):
+        import OpenEXR
+    return OpenEXR.File(str(path), **options)
+
+
 def _exr_size(path: Path, start: bytes) -> int:
-    low, high = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
+    low, high = _open_exr(path, header_only=True).header()["dataWindow"]
     return int(np.prod(high.astype(float) - low + 1))
 
 
 def _exr(path: Path) -> Any:
-    channels = OpenEXR.File(str(path), separate_channels=True).channels()
+    channels = _open_exr(path, separate_channels=True).channels()
     names = "YYY" if channels.keys() <= {"Y", "A"} else "RGB"
     if not channels.keys() >= set(names):
         raise InputError(f"{path} has no R, G and B channels, only {', '.join(channels)}")
-    layers = [channels[name].pixels for name in names + "A" * ("A" in channels)]
-    return np.stack(layers, -1, dtype=np.float32)
+    if "A" in channels:
+        names += "A"
+    return np.stack([channels[name].pixels for name in names], -1, dtype=np.float32)

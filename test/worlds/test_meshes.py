@@ -97,7 +97,8 @@ def test_an_extension_that_cannot_be_read_is_named_with_a_remedy(extension, caps
 def test_without_the_decoder_a_compressed_gltf_says_what_to_install(monkeypatch, capsys):
     two_mugs("a.glb", required=[MESHOPT])
     monkeypatch.setitem(sys.modules, "meshopt", None)
-    assert f"{MESHOPT}: run `pip install meshopt`" in refusal(capsys, "explore", "a.glb")
+    remedy = "pip install '.[meshes]'" if sys.version_info >= (3, 11) else "gltfpack"
+    assert remedy in refusal(capsys, "explore", "a.glb")
 
 
 def test_a_mesh_looks_the_same_without_embree(monkeypatch):
