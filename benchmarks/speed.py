@@ -1,7 +1,6 @@
 """Our speed beside the peers', in one run. Needs the `test` extra, and ROS."""
 
 import argparse
-from functools import partial
 from pathlib import Path
 
 import torch
@@ -17,5 +16,7 @@ if __name__ == "__main__":
     args = parser.parse_args()
     print(f"torch {torch.__version__} on {torch.get_num_threads()} threads")
     chosen = [parts[name] for name in args.parts or ([] if args.training else parts)]
-    for part in chosen + [partial(training, args.training)] * bool(args.training):
+    for part in chosen:
         part()
+    if args.training:
+        training(args.training)

@@ -68,14 +68,13 @@ def measure(line: str) -> str:
     command = words if words[0] == "ros2" else COMMAND + words
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
         for last in map(bytes.decode, process.stdout):
-            first = first or ("glimpse 1:" in last and time.perf_counter() - began)
+            if first is None and "glimpse 1:" in last:
+                first = time.perf_counter() - began
         _, status, usage = os.wait4(process.pid, 0)
     took = f"{time.perf_counter() - began:.1f} s, {usage.ru_maxrss / 1000:.0f} MB"
-    return (
-        f"failed: {last}"
-        if status
-        else took + f", first glimpse at {first or 0:.1f} s" * bool(first)
-    )
+    if status:
+        return f"failed: {last}"
+    return f"{took}, first glimpse at {first:.1f} s" if first else took
 
 
 def _expanded(word: str) -> list[Path | str]:

@@ -41,5 +41,5 @@ def test_a_rig_file_loads():
 
 def test_a_set_of_photos_opens():
     photos = open_set(Path("photo-set"), photos=True)
-    assert photos.subject == "photo" and [e.label for e in photos.entries] == ["red", "teal"]
+    assert photos.subject.name == "photo" and [e.label for e in photos.entries] == ["red", "teal"]
     assert photos.read([0, 1])[:, 100, 100].tolist() == [[255, 0, 0, 255], [0, 128, 128, 255]]

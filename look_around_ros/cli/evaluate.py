@@ -7,7 +7,7 @@ from pathlib import Path
 from look_around_ros.cli.flags import add_flags
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import IdealCamera
-from look_around_ros.settings.choices import DEFAULT_AGENTS, POLICIES, AgentChoice
+from look_around_ros.settings.choices import POLICIES, AgentChoice
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,29 +38,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     camera, budget = IdealCamera(**IdealCamera.own(vars(args))), Budget(**Budget.own(vars(args)))
 
-    from look_around_ros.agents.checkpoint import pick_device
-    from look_around_ros.files import write_whole
-    from look_around_ros.learning.comparison import compare
-    from look_around_ros.learning.lineup import Lineup
-    from look_around_ros.learning.tasks import make_task
-    from look_around_ros.results import tables
-    from look_around_ros.worlds.sets import open_set
+    from look_around_ros.learning.benchmark import compare
 
-    task = make_task(args.task, camera, budget)
-    everything = open_set(args.data, photos=task.subject == "photo")
-    lineup = Lineup(task, everything, args.data, args.split)
-    agents, device = (
-        args.agent or [DEFAULT_AGENTS[task.subject]],
-        pick_device(args.device or "auto"),
+    result = compare(
+        args.data,
+        args.agent or (),
+        task=args.task,
+        policies=args.policy or "learned",
+        split=args.split,
+        budget=budget,
+        camera=camera,
+        rivals=args.rivals,
+        fit=args.fit,
+        device=args.device or "auto",
+        curves=bool(args.json or args.report),
     )
-    methods = lineup.methods(agents, args.policy or ["learned"], args.rivals, args.fit, device)
-    scored = lineup.scored(methods)
-    result = compare(methods, task, scored.scenes, bool(args.json or args.report)) | scored.facts()
-    print(json.dumps(result) if args.json else tables.text(result), flush=True)
+    print(json.dumps(result.details) if args.json else result, flush=True)
     if args.report:
-        from look_around_ros.learning.strips import strips
-        from look_around_ros.results.report import report
-
-        args.report.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(args.report, report(result, strips(methods, task, scored.scenes)))
+        result.write_report(args.report)
     return 0

@@ -64,7 +64,8 @@ def _simglim(args: argparse.Namespace) -> None:
 
 def _lookaround(args: argparse.Namespace) -> None:
     from look_around_ros.agents.checkpoint import load_agent, pick_device
-    from look_around_ros.learning.comparison import Method, compare
+    from look_around_ros.learning.comparison import Method, score_methods
+    from look_around_ros.learning.curricula import CURRICULA
     from look_around_ros.learning.provenance import Provenance, held_out
     from look_around_ros.learning.reproduction import (
         POLICIES,
@@ -84,9 +85,10 @@ def _lookaround(args: argparse.Namespace) -> None:
     from look_around_ros.worlds.sets import open_set
 
     subject, others = open_set(args.data).subject, open_set(args.unseen) if args.unseen else None
-    if others is not None and not subject == others.subject == "object":
+    curriculum = CURRICULA[subject]
+    if others is not None and not (curriculum.tests_unseen_classes and others.subject is subject):
         raise InputError("--unseen is for objects of other classes, beside DATA that holds objects")
-    default = "lookaround" if subject == "scene" else "lookaround-objects"
+    default = "lookaround" + curriculum.recipe_suffix
     device = pick_device(args.device or "auto")
     recipe = _recipe(args, default, device.type == "cpu", "expect hours, or give fewer --steps")
     task, scenes = make_task(recipe.task), scenes_of_run(args.data, args.out)
@@ -100,12 +102,11 @@ def _lookaround(args: argparse.Namespace) -> None:
     mean = TrainingMean(task, allowed_scenes(scenes, recipe).split("train"), device)
     methods.append(Method("training mean", mean.eval(), "random"))
     methods.append(fixed_route(methods[0], recipe, scenes, args.out))
-    if scenes.subject == "scene":
-        methods.append(Method("sphere", load_agent("sphere", device), "learned"))
+    methods += [Method(n, load_agent(n, device), "learned") for n in curriculum.newer_agents]
     provenance = Provenance.of_agents([kept_file(args.out, "learned")])
     for name, (test, what) in tests.items():
         scored = held_out(test, what, provenance.names_in(test))
-        result = with_published(compare(methods, task, scored.scenes), name) | scored.facts()
+        result = with_published(score_methods(methods, task, scored.scenes), name) | scored.facts()
         print(f"\n{tables.text(result)}", flush=True)
         write_whole(args.out / f"{name}.json", json.dumps(result))
         write_whole(args.out / f"{name}.html", report(result, strips(methods, task, scored.scenes)))

@@ -7,6 +7,7 @@ from look_around_ros.cli.flags import add_flags
 from look_around_ros.errors import InputError
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.recipe import Recipe, default_recipe, load_recipe
+from look_around_ros.settings.subjects import subject_named
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,8 +32,10 @@ def main(args: argparse.Namespace) -> int:
         pick_device,
         reconfigured,
     )
+    from look_around_ros.learning.curricula import CURRICULA
     from look_around_ros.learning.process_group import join_process_group
     from look_around_ros.learning.runs import scenes_of_run
+    from look_around_ros.learning.tasks import make_task
     from look_around_ros.learning.training import BEST, Training
     from look_around_ros.worlds.sets import is_prepared
 
@@ -43,7 +46,7 @@ def main(args: argparse.Namespace) -> int:
     kind = overrides.get("agent", Recipe.agent)
     if agent:
         overrides = {"pretrain_steps": 0} | overrides | {"agent": class_name(agent)}
-        kind = class_name(agent) + "-objects" * (agent.subject == "object")
+        kind = class_name(agent) + CURRICULA[subject_named(str(agent.subject))].recipe_suffix
     elif kind == "lookaround-objects":
         overrides["agent"] = "lookaround"
     name = args.recipe or default_recipe(kind, bool(agent), device.type == "cpu")
@@ -57,7 +60,7 @@ def main(args: argparse.Namespace) -> int:
             raise InputError("under torchrun, DATA must be a set from `look-around prepare`")
         if processes.leader:
             print(f"recipe {name} on {processes.device}, in {out}", flush=True)
-        scenes = scenes_of_run(args.data, out, photos=recipe.task == "patches")
+        scenes = scenes_of_run(args.data, out, make_task(recipe.task).subject.seen_in_patches)
         progress = Training(agent, recipe, scenes, out, processes, args.init).run(args.minutes)
     if processes.leader and progress.finished:
         print(f"{out / BEST}: validation error {progress.best_error:.2f}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from look_around_ros.cli.flags import add_flags
 from look_around_ros.errors import InputError
-from look_around_ros.settings.choices import SHIPPED_AGENTS, AgentChoice
+from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.recipe import Recipe, load_recipe
 
 
@@ -60,7 +60,7 @@ def main(args: argparse.Namespace) -> int:
         return 0
     if not (test := scenes.split("test")):
         raise InputError(f"{args.data} has no labelled test split")
-    usual = [name for name in SHIPPED_AGENTS[scenes.subject] if name != "simglim"]
+    usual = [name for name in scenes.subject.shipped_agents if name != "simglim"]
     guides = {name: load_agent(name, device) for name in args.agent or usual}
     for guide in guides.values():
         make_task(recipe.task).check(guide, scenes.subject)

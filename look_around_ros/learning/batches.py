@@ -9,16 +9,11 @@ from torch import Tensor
 
 from look_around_ros.agents.base import Agent
 from look_around_ros.batch_random import BatchRandom
-from look_around_ros.learning.augment import augment_objects, augment_photos, augment_scenes
+from look_around_ros.learning.curricula import CURRICULA, World
 from look_around_ros.learning.tasks import Task
 from look_around_ros.learning.trials import Trial
 from look_around_ros.settings.recipe import Recipe
-from look_around_ros.worlds.objects import ObjectWorld
-from look_around_ros.worlds.panorama import PanoramaWorld
-from look_around_ros.worlds.photos import PhotoWorld
 from look_around_ros.worlds.sets import SceneSet
-
-_WORLDS: dict[str, Any] = {"scene": PanoramaWorld, "object": ObjectWorld, "photo": PhotoWorld}
 
 
 def trials(agent: Agent[Any], task: Task, scenes: SceneSet, size: int) -> Iterator[Trial]:
@@ -27,7 +22,7 @@ def trials(agent: Agent[Any], task: Task, scenes: SceneSet, size: int) -> Iterat
     space, labels = task.space(agent, agent.device), _labels(agent, scenes)
     for first in range(0, len(scenes), size):
         layers = _load(scenes, range(first, min(first + size, len(scenes))), agent.device)
-        world = _WORLDS[scenes.subject].from_bytes(layers)
+        world = CURRICULA[scenes.subject].world.from_bytes(layers)
         yield task.Trial(world, space, labels[first : first + size], _whole(layers))
 
 
@@ -36,7 +31,7 @@ class Sampler:
 
     def __init__(self, agent: Agent[Any], scenes: SceneSet, recipe: Recipe) -> None:
         self._scenes, self._recipe, device = scenes, recipe, agent.device
-        self._labels = _labels(agent, scenes)
+        self._curriculum, self._labels = CURRICULA[scenes.subject], _labels(agent, scenes)
         sizes = Counter(entry.place for entry in scenes.entries)
         weights = torch.tensor(
             [sizes[e.place] ** -recipe.balance for e in scenes.entries], device=device
@@ -50,7 +45,7 @@ class Sampler:
             self._resident = torch.cat([_load(scenes, chunk.tolist(), device) for chunk in chunks])
             self._resident_whole = _whole(self._resident)
 
-    def draw(self, rng: BatchRandom) -> tuple[Any, Tensor, bool]:
+    def draw(self, rng: BatchRandom) -> tuple[World, Tensor, bool]:
         """A world, its labels, and whether it is free of holes."""
         rows, recipe = torch.searchsorted(self._ends, rng.uniform()), self._recipe
         if self._resident is None:
@@ -58,15 +53,10 @@ class Sampler:
             whole = _whole(layers)
         else:
             layers, whole = self._resident[rows], self._resident_whole
-        world: Any
         if recipe.augment == 0:
-            world = _WORLDS[self._scenes.subject].from_bytes(layers)
-        elif self._scenes.subject == "scene":
-            world = augment_scenes(layers, rng, recipe.augment, recipe.height)
-        elif self._scenes.subject == "photo":
-            world = augment_photos(layers, rng, recipe.augment)
+            world = self._curriculum.world.from_bytes(layers)
         else:
-            world = augment_objects(layers, rng, recipe.augment, recipe.upside_down)
+            world = self._curriculum.augmented(layers, rng, recipe)
         return world, self._labels[rows], whole
 
 

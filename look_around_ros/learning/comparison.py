@@ -62,7 +62,7 @@ class Bootstrap:
         return summary
 
 
-def compare(
+def score_methods(
     methods: list[Method], task: Task, scenes: SceneSet, curves: bool = True
 ) -> dict[str, Any]:
     """The result of `look-around evaluate`. The first method is set against each of the others.

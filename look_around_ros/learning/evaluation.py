@@ -98,7 +98,8 @@ def _record(steps: Iterator[Episodes], trial: Trial, after: Container[int] | Non
         )
         if is_judged := after is None or episodes.glimpses in after:
             rows[-1] |= judged()
-    rows[-1] |= {} if is_judged else judged()
+    if not is_judged:
+        rows[-1] |= judged()
     unknown = torch.full_like(episodes.seconds, torch.nan)
     return {
         name: torch.stack([row.get(name, unknown) for row in rows], 1)

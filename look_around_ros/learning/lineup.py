@@ -42,34 +42,41 @@ class Lineup:
             self._what = f"the {name} split that `train` makes of {source}"
         self._baselines_saw: set[str] = set()
         """The places on which a baseline has been fitted here."""
+        self._sources: dict[str, str] = {}
+        """What `load_agent` made each agent from, by the agent's name, where that is known."""
 
     def methods(
         self,
-        agents: list[str],
+        agents: dict[str, str | Agent[Any]],
         policies: list[str],
         rivals: bool,
         fit: int | None,
         device: torch.device,
     ) -> list[Method]:
-        """Each agent under each policy, then the task's rivals. Baselines are fitted as needed."""
-        task = self._task
+        """Each agent under each policy, then the task's rivals. Baselines are fitted as needed.
+
+        `agents` holds, by the name to show, an agent or what `load_agent` takes.
+        """
+        task, first = self._task, next(iter(agents))
         if fit is not None and fit < 1:
             raise InputError(f"--fit needs at least one scene, not {fit}")
         asked = [(name, policy) for name in agents for policy in policies]
-        others = [(name or agents[0], policy) for name, policy in task.rivals] if rivals else []
+        others = [(rival.agent or first, rival.policy) for rival in task.rivals] if rivals else []
         if fit:
-            others.append((agents[0], "fixed"))
-        loaded = {name: load_agent(name, device) for name in dict(asked + others)}
+            others.append((first, "fixed"))
+        loaded = {
+            name: self._load(name, agents.get(name, name), device) for name in dict(asked + others)
+        }
         methods = []
         for name, policy in dict.fromkeys(asked + others):
             agent = loaded[name]
             task.check(agent, self._everything.subject)
-            if task.subject == "photo":
+            if task.subject.seen_in_patches:
                 pass  # Its fixed pattern is an even spread, which needs no search.
             elif policy == "fixed" and fit:
                 sample = self._part("train", " for --fit").across_places(fit)
                 fit_fixed(agent, task, self._for_baseline(sample), fit)
-            elif policy == "fixed" and (not has_plan(agent, task, policy) or _inherited(name)):
+            elif policy == "fixed" and (not has_plan(agent, task, policy) or self._inherited(name)):
                 lack = f"{name} holds no fixed pattern for these settings: add --fit SCENES"
                 if (name, policy) in asked:
                     raise InputError(lack)
@@ -83,15 +90,27 @@ class Lineup:
             methods.append(Method(name, agent, policy))
         return methods
 
-    def scored(self, methods: list[Method]) -> Scored:
+    def scored(self) -> Scored:
         """What a method has learned from is left out, unless `--split` asks for it."""
         scenes = _read_once(self._scenes.rendered())
-        provenance = Provenance.of_agents({method.agent_name for method in methods})
+        provenance = Provenance.of_agents(self._sources.values())
         known = provenance.names_in(scenes, self._everything)
         known |= {entry.name for entry in scenes.entries if entry.place in self._baselines_saw}
         if self._split in (None, "test"):
             return held_out(scenes, self._what, known)
         return Scored(scenes, self._what, not_held_out=len(known))
+
+    def _load(self, name: str, given: str | Agent[Any], device: torch.device) -> Agent[Any]:
+        if isinstance(given, Agent):
+            return given.to(device).eval()
+        self._sources[name] = given
+        return load_agent(given, device)
+
+    def _inherited(self, name: str) -> bool:
+        """Up to release 0.2.1, fine-tuning kept the starting weights' pattern if it sought none."""
+        training = training_of(self._sources[name]) if name in self._sources else {}
+        sought_none = training.get("recipe", {}).get("pattern_scenes") == 0
+        return sought_none and "learned_from" not in training
 
     def _keeps_large_action(self, agent: Agent[Any]) -> bool:
         """The shipped weights' move serves the standard task, unless the data has a `val` split."""
@@ -110,12 +129,6 @@ class Lineup:
     def _for_baseline(self, scenes: SceneSet) -> SceneSet:
         self._baselines_saw |= {entry.place for entry in scenes.entries}
         return scenes.rendered()
-
-
-def _inherited(name: str) -> bool:
-    """Up to release 0.2.1, fine-tuning kept the starting weights' pattern if it sought none."""
-    training = training_of(name)
-    return "learned_from" not in training and training.get("recipe", {}).get("pattern_scenes") == 0
 
 
 def _read_once(scenes: SceneSet) -> SceneSet:

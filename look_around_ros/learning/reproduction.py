@@ -12,6 +12,7 @@ from look_around_ros.agents.checkpoint import load_agent, new_agent, read_header
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.files import write_whole
 from look_around_ros.learning.comparison import Method
+from look_around_ros.learning.curricula import CURRICULA
 from look_around_ros.learning.plans import fit_fixed, fit_large_action, has_plan
 from look_around_ros.learning.process_group import ProcessGroup
 from look_around_ros.learning.provenance import TEST_SPLIT, Provenance
@@ -39,7 +40,7 @@ def test_sets(
     Unseen classes are those of `others` that training has not, or those that the recipe keeps out.
     """
     test = scenes.split("test")
-    if scenes.subject == "scene":
+    if not CURRICULA[scenes.subject].tests_unseen_classes:
         return {"scenes": (test, TEST_SPLIT)}
     unseen, what = test.where(lambda entry: entry.label in recipe.unseen_classes), TEST_SPLIT
     if others is not None:

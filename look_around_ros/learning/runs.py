@@ -60,7 +60,7 @@ def scenes_of_run(data: Path, out: Path, photos: bool = False) -> SceneSet:
     reused = is_prepared(cache) and not is_prepared(data)
     scenes = prepared(data, cache, photos)
     if reused:
-        files, since = open_set(data, scenes.subject == "photo"), cache.stat().st_mtime
+        files, since = open_set(data, scenes.subject.seen_in_patches), cache.stat().st_mtime
         rows = {entry.name: row for row, entry in enumerate(files.entries)}
         sample = {entry.name for entry in scenes.across_places(_SPOT_CHECKS).entries}
         doubtful = scenes.where(

@@ -28,11 +28,12 @@ from look_around_ros.learning.reproduction import trained
 from look_around_ros.learning.tasks import make_task
 from look_around_ros.results.belief import to_bytes
 from look_around_ros.rig.frame import Pixels
-from look_around_ros.settings.budget import DEFAULT_GLIMPSES, Budget
+from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.recipe import Recipe
+from look_around_ros.settings.subjects import PHOTO
 from look_around_ros.worlds.sets import SceneSet
 
-BUDGETS, STANDARD = (13, 25, 37, 49), DEFAULT_GLIMPSES["photo"]
+BUDGETS, STANDARD = (13, 25, 37, 49), PHOTO.default_glimpses
 VARIANTS = {"detached": "learned", "end-to-end": "learned", "random": "random"}
 """The fine-tuned models, and the policy under which each trains and is tested."""
 UNTUNED = "mae"
@@ -69,7 +70,9 @@ class Study:
         """As in the paper, COCO gets one budget, and one data set gets the attention rules."""
         sets = {}
         for name in self.names:
-            methods = [*VARIANTS.items(), *RIVALS, *ATTENTION * (name == self.names[0])]
+            methods = [*VARIANTS.items(), *RIVALS]
+            if name == self.names[0]:
+                methods += ATTENTION
             budgets = (STANDARD,) if "coco" in name.lower() else BUDGETS
             test = self._scored[name].scenes
             bootstrap, rows = Bootstrap([entry.place for entry in test.entries]), []
@@ -89,9 +92,8 @@ class Study:
                 for budget, metrics in each.items():
                     row["budgets"][budget] = {m: v.mean().item() for m, v in metrics.items()}
                 rows.append(row | {"weights": self._weights(name, variant, STANDARD)})
-            sets[name or "all"] = {"scenes": len(test), "methods": rows} | self._scored[
-                name
-            ].facts()
+            facts = self._scored[name].facts()
+            sets[name or "all"] = {"scenes": len(test), "methods": rows} | facts
         return {"format": 1, "sets": sets}
 
     def from_several_starts(self) -> tuple[dict[str, list[Pixels]], float]:

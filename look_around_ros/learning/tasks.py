@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,37 +16,44 @@ from look_around_ros.geometry.spaces import RingSpace, Space, ViewgridSpace
 from look_around_ros.geometry.viewgrid import GRIDS
 from look_around_ros.learning.patch_trial import PatchTrial
 from look_around_ros.learning.trials import ObjectTrial, SphereTrial, Trial, ViewgridTrial
-from look_around_ros.settings.budget import DEFAULT_GLIMPSES, Budget
+from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import DEFAULT_FOV, IdealCamera
+from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject, subject_named
 from look_around_ros.worlds.sets import SceneSet
+
+
+class Rival(NamedTuple):
+    policy: str
+    agent: str | None = None
+    """Unless it is the one under test."""
 
 
 class Task(ABC):
     name: ClassVar[str]
-    subject: ClassVar[str] = "scene"
+    subject: ClassVar[Subject] = SCENE
     Trial: ClassVar[type[Trial]]
-    rivals: ClassVar[tuple[tuple[str, str], ...]] = (("", "random"),)
-    """Agents and policies that every report shows. An empty agent is the one under test."""
+    rivals: ClassVar[tuple[Rival, ...]] = (Rival("random"),)
+    """What every report shows too."""
     metric: ClassVar[str] = "Mean squared error x1000"
 
     def __init__(self, camera: IdealCamera, budget: Budget) -> None:
-        self.camera, self.budget = camera, budget.for_subject(self.subject)
+        self.camera, self.budget = camera, budget.for_subject(self.subject.name)
 
     @property
     def standard(self) -> bool:
         """Whether this is the benchmark as defined, for which checkpoints hold their plans."""
         camera = self.camera
         same_view = camera.fov in (None, DEFAULT_FOV) and camera.start_pose == (0, 0)
-        same_budget = self.budget == Budget(DEFAULT_GLIMPSES[self.subject])
+        same_budget = self.budget == Budget(self.subject.default_glimpses)
         return same_budget and same_view and camera.head == IdealCamera().head
 
-    def check(self, agent: Agent[Any], data_subject: str) -> None:
-        takes_it = self.subject == "photo" and agent.takes_patches
+    def check(self, agent: Agent[Any], data_subject: Subject) -> None:
+        takes_it = self.subject.seen_in_patches and agent.takes_patches
         for what, subject in (
-            ("the agent is for", self.subject if takes_it else agent.subject),
+            ("the agent is for", self.subject if takes_it else subject_named(str(agent.subject))),
             ("the data holds", data_subject),
         ):
-            if subject != self.subject:
+            if subject is not self.subject:
                 raise InputError(
                     f"task {self.name} is about {self.subject}s, but {what} {subject}s"
                 )
@@ -71,7 +78,7 @@ class SphereTask(Task):
     """The pan-tilt job: any lens and limits, any pose after the first."""
 
     name, Trial = "sphere", SphereTrial
-    rivals = (("", "fixed"), ("inpaint", "sweep"))
+    rivals = (Rival("fixed"), Rival("sweep", agent="inpaint"))
 
     def space(self, agent: Agent[Any], device: torch.device) -> Space:
         lens = Lens.from_fov(*self.camera.fov or DEFAULT_FOV)
@@ -95,7 +102,7 @@ class ViewgridTask(Task):
         if camera != IdealCamera():
             raise InputError(f"task {self.name} has its own lens, moves and starts")
         super().__init__(camera, budget)
-        self.grid = GRIDS[self.subject]
+        self.grid = GRIDS[self.subject.name]
 
     def space(self, agent: Agent[Any], device: torch.device) -> Space:
         return ViewgridSpace(self.grid.lens, device=device, grid=self.grid)
@@ -110,14 +117,14 @@ class ViewgridTask(Task):
 class ObjectsTask(ViewgridTask):
     """The CVPR 2018 protocol on objects, as on a two-axis wrist."""
 
-    name, subject, Trial = "objects", "object", ObjectTrial
+    name, subject, Trial = "objects", OBJECT, ObjectTrial
 
 
 class TurntableTask(ObjectsTask):
     """One axis, any turn a move, under a camera at `fixed_tilt`: 45 degrees unless given."""
 
     name = "turntable"
-    rivals = (("", "even"), ("", "random"))
+    rivals = (Rival("even"), Rival("random"))
 
     def __init__(self, camera: IdealCamera, budget: Budget) -> None:
         super().__init__(dataclasses.replace(camera, fixed_tilt=None), budget)
@@ -137,8 +144,8 @@ class TurntableTask(ObjectsTask):
 class PatchesTask(Task):
     """The SimGlim protocol: any picture as 14 x 14 patches, the first of them at random."""
 
-    name, subject, Trial = "patches", "photo", PatchTrial
-    rivals = (("", "random"), ("", "fixed"))
+    name, subject, Trial = "patches", PHOTO, PatchTrial
+    rivals = (Rival("random"), Rival("fixed"))
     metric = "Metric A, the mean RGB distance on 0 to 255"
 
     def __init__(self, camera: IdealCamera, budget: Budget) -> None:

@@ -12,6 +12,7 @@ from look_around_ros.agents.base import Agent
 from look_around_ros.agents.lookaround.recogniser import Guided
 from look_around_ros.errors import InputError
 from look_around_ros.learning.comparison import Bootstrap, Method
+from look_around_ros.learning.curricula import CURRICULA
 from look_around_ros.learning.evaluation import evaluate
 from look_around_ros.learning.plans import fit_large_action
 from look_around_ros.learning.reproduction import predictor
@@ -31,9 +32,8 @@ def recogniser_recipe(recipe: Recipe, scenes: SceneSet) -> Recipe:
             "recognition needs two classes or more: a folder for each, or a manifest.csv with "
             "the columns path and label"
         )
-    model = recipe.model | {"subject": scenes.subject, "classes": classes}
-    task = "objects" if scenes.subject == "object" else "viewgrid"
-    return dataclasses.replace(recipe, model=model, task=task)
+    model = recipe.model | {"subject": scenes.subject.name, "classes": classes}
+    return dataclasses.replace(recipe, model=model, task=CURRICULA[scenes.subject].paper_task)
 
 
 def methods_of_seed(

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from look_around_ros.files import shipped
+from look_around_ros.settings.subjects import OBJECT, SCENE, RigSubject
 
 UP_BY_MESH_SUFFIX = {".off": "z", ".stl": "z", ".ply": "z"} | dict.fromkeys(
     (".obj", ".glb", ".gltf", ".dae"), "y"
@@ -12,7 +13,11 @@ VIEWS_TABLE = "views.csv"
 
 
 def subject_of(name: str) -> str:
-    """`object` for a mesh, a folder of photographs or a sample object's name; else `scene`."""
+    return subject_of_file(name).name
+
+
+def subject_of_file(name: str) -> RigSubject:
+    """An object for a mesh, a folder of photographs or a sample object's name; else a scene."""
     samples = {path.stem for path in shipped("sim", "objects").iterdir()}
     path = Path(name).expanduser()
     is_object = (
@@ -20,7 +25,7 @@ def subject_of(name: str) -> str:
         or path.suffix.lower() in UP_BY_MESH_SUFFIX
         or (path / VIEWS_TABLE).is_file()
     )
-    return "object" if is_object else "scene"
+    return OBJECT if is_object else SCENE
 
 
 def is_storage(name: str) -> bool:

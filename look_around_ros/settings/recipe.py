@@ -77,5 +77,8 @@ def default_recipe(agent: str, fine_tuning: bool, on_cpu: bool) -> str:
     """The shipped recipe that suits the occasion best. An outside agent takes those of sphere."""
     names = {path.stem for path in shipped("config", "recipes").iterdir()}
     agent = agent if agent in names else "sphere"
-    variants = [f"{agent}-site"] * fine_tuning + [f"{agent}-cpu"] * on_cpu
-    return next((name for name in variants if name in names), agent)
+    if fine_tuning and f"{agent}-site" in names:
+        return f"{agent}-site"
+    if on_cpu and f"{agent}-cpu" in names:
+        return f"{agent}-cpu"
+    return agent

@@ -20,6 +20,8 @@ class Subject:
     """Whether each frame marks which of its pixels count, against a backdrop that does not."""
     seen_in_patches = False
     """Whether glimpses are patches of one flat picture, taken without a lens or a head."""
+    can_be_photo = False
+    """Whether its picture can be squeezed to a square, and seen in patches instead."""
 
     def __str__(self) -> str:
         return self.name
@@ -50,6 +52,7 @@ class Scene(RigSubject):
     shipped_agents = ("sphere", "lookaround", "simglim")
     default_glimpses = 6
     camera_turns = True
+    can_be_photo = True
     default_rig = "generic"
     sample = "courtyard"
     urdf_model = "pantilt.urdf"

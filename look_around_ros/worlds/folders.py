@@ -7,6 +7,7 @@ from pathlib import Path
 
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.settings.file_kinds import VIEWS_TABLE, is_ros1, is_storage
+from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject, subject_named
 from look_around_ros.worlds import cubes, images, meshes
 from look_around_ros.worlds.manifest import manifest_rows
 from look_around_ros.worlds.scene_files import RECORDING
@@ -25,7 +26,7 @@ class Entry:
     label: str = ""
 
 
-def list_folder(folder: Path, photos: bool = False) -> tuple[str, list[Entry]]:
+def list_folder(folder: Path, photos: bool = False) -> tuple[Subject, list[Entry]]:
     """The subject, and what is under `folder`. Images are scenes, unless they are `photos`.
 
     Where there are objects, images are their textures. In an episode's folder only a sweep's
@@ -35,13 +36,13 @@ def list_folder(folder: Path, photos: bool = False) -> tuple[str, list[Entry]]:
         raise InputError(
             f"{folder} is not a folder" if folder.exists() else f"{folder} does not exist"
         )
-    found: dict[str, list[Path]] = {"object": [], "scene": []}
+    found: dict[Subject, list[Path]] = {OBJECT: [], SCENE: []}
     aliases: dict[Path, Path] = {}  # Other names by which a manifest may know a scene.
     for root, folders, files in os.walk(folder, followlinks=True):
         here = Path(root).relative_to(folder)
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         if VIEWS_TABLE in files:
-            found["object"].append(here)
+            found[OBJECT].append(here)
             folders[:], files = [], []
         elif "episode.json" in files:
             folders[:], files = [], [name for name in files if name == RECORDING]
@@ -57,14 +58,17 @@ def list_folder(folder: Path, photos: bool = False) -> tuple[str, list[Entry]]:
             files = [name for name in files if name not in others]
             front = here / cube["F"].name
             aliases |= {here / name: front for name in others}
-            aliases |= {} if len(files) > 1 else {here: front}
+            if len(files) == 1:
+                aliases[here] = front
         # A ROS 1 bag that has been converted counts as the folder of the same name.
         bags = [name for name in files if is_ros1(name) and name.split(".")[0] not in folders]
-        found["scene"] += [here / name for name in bags if ".orig." not in name]
+        found[SCENE] += [here / name for name in bags if ".orig." not in name]
         for path in (here / name for name in files if not name.startswith(".")):
-            for subject, suffixes in (("object", meshes.SUFFIXES), ("scene", images.SUFFIXES)):
-                found[subject] += [path] * (path.suffix.lower() in suffixes)
-    subject = "object" if found["object"] else "scene"
+            if path.suffix.lower() in meshes.SUFFIXES:
+                found[OBJECT].append(path)
+            elif path.suffix.lower() in images.SUFFIXES:
+                found[SCENE].append(path)
+    subject = OBJECT if found[OBJECT] else SCENE
     if not found[subject]:
         raise InputError(f"{folder} holds no images, meshes or sweeps")
     names = {path: path for path in sorted(found[subject])}
@@ -72,7 +76,7 @@ def list_folder(folder: Path, photos: bool = False) -> tuple[str, list[Entry]]:
     home = folder.resolve()
     rows = manifest_rows(home, others_too, home.name.lower() in _SPLIT_NAMES)
     entries = [_entry(path, rows.get(path, {})) for path in names]
-    return "photo" if photos and subject == "scene" else subject, entries
+    return PHOTO if photos and subject.can_be_photo else subject, entries
 
 
 def split_by_place(entries: list[Entry]) -> list[Entry]:
@@ -82,7 +86,8 @@ def split_by_place(entries: list[Entry]) -> list[Entry]:
     of the training places becomes it.
     """
     given = {entry.split for entry in entries}
-    needed = ["val", "test"] if given == {""} else [] if "val" in given else ["val"]
+    wanted = ("val", "test") if given == {""} else ("val",)
+    needed = [split for split in wanted if split not in given]
     dealt = {entry.place: entry.split for entry in entries if entry.split in ("val", "test")}
     free = {entry.place for entry in entries} - set(dealt)
     places = sorted(free, key=lambda place: hashlib.sha256(os.fsencode(place)).digest())
@@ -97,11 +102,11 @@ def split_by_place(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def _bag_subject(path: Path) -> str:
+def _bag_subject(path: Path) -> Subject:
     from look_around_ros.bags.frames import recorded_subject  # Slow to import, and seldom needed.
     from look_around_ros.bags.storage import Bag
 
-    return recorded_subject(Bag(path))
+    return subject_named(str(recorded_subject(Bag(path))))
 
 
 def _entry(path: Path, row: dict[str, str]) -> Entry:

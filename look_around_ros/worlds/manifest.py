@@ -1,18 +1,15 @@
 """Pairs the rows of a folder's manifest.csv with its scenes or objects."""
 
-import functools
-import sys
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from tqdm import tqdm
-
 from look_around_ros.errors import InputError
 from look_around_ros.worlds import images, meshes
 from look_around_ros.worlds.tables import read_table
+from look_around_ros.worlds.warning import warn_once
 
 Row = dict[str, str]
 Key = tuple[str, ...]
@@ -64,7 +61,7 @@ def manifest_rows(folder: Path, names: Mapping[Path, Path], is_split: bool) -> d
                 f"{text}, and it has no row for {within / unlisted[0]}: mend the path, "
                 "relative to the manifest, or remove the row"
             )
-        _warn(text)
+        warn_once(text)
     return paired
 
 
@@ -132,8 +129,3 @@ def _key(path: str, leeway: _Leeway) -> Key:
 
 def _ends(key: Key) -> Iterator[Key]:
     return (key[start:] for start in range(len(key)))
-
-
-@functools.cache  # A folder may be listed many times.
-def _warn(text: str) -> None:
-    tqdm.write(f"warning: {text}", sys.stderr)

@@ -8,6 +8,7 @@ from PIL import Image
 
 from look_around_ros.errors import InputError
 from look_around_ros.files import named_file, shipped
+from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject, subject_named
 from look_around_ros.worlds import cubes
 from look_around_ros.worlds.images import read_image, stored_size
 from look_around_ros.worlds.photo_spheres import gpano_tags, levelled, uncropped
@@ -17,19 +18,44 @@ RECORDING = "panorama.png"
 """In a sweep's folder: what was seen, and nothing guessed."""
 
 
-def sample_or_file(name: str | Path, subject: str) -> Path:
-    """A shipped scene or object by name, or the user's own. A cube's front stands for it."""
+def sample_or_file(name: str | Path, subject: Subject | str) -> Path:
+    """A shipped scene or object by name, or the user's own."""
     path = Path(name).expanduser()
     if (path / RECORDING).is_file():
         return path / RECORDING
-    if subject == "object":
-        return (
-            path if path.is_dir() else named_file("object", name, shipped("sim", "objects"), ".off")
-        )
-    if path.is_dir() and len(found := cubes.whole_cubes(path.iterdir())) == 1:
-        return found[0]["F"] if subject == "scene" else path
-    path = named_file("scene", name, shipped("sim", "scenes"), ".jpg")
-    return (cubes.front_of(path) or path) if subject == "scene" else path
+    return _FINDERS[subject_named(str(subject))](name)
+
+
+def _find_scene(name: str | Path) -> Path:
+    """A cube's front stands for it."""
+    if cube := _only_cube(Path(name).expanduser()):
+        return cube["F"]
+    path = _find_picture(name)
+    return cubes.front_of(path) or path
+
+
+def _find_object(name: str | Path) -> Path:
+    path = Path(name).expanduser()
+    return path if path.is_dir() else named_file("object", name, shipped("sim", "objects"), ".off")
+
+
+def _find_photo(name: str | Path) -> Path:
+    """A cube's face is a photo of its own, and only its folder stands for the whole cube."""
+    path = Path(name).expanduser()
+    return path if _only_cube(path) else _find_picture(name)
+
+
+def _find_picture(name: str | Path) -> Path:
+    return named_file("scene", name, shipped("sim", "scenes"), ".jpg")
+
+
+def _only_cube(folder: Path) -> dict[str, Path] | None:
+    """The faces, if this is a folder with exactly one whole cube."""
+    found = cubes.whole_cubes(folder.iterdir()) if folder.is_dir() else []
+    return found[0] if len(found) == 1 else None
+
+
+_FINDERS = {SCENE: _find_scene, OBJECT: _find_object, PHOTO: _find_photo}
 
 
 def scene_name(path: Path) -> str:

@@ -19,9 +19,10 @@ from tqdm import tqdm
 
 from look_around_ros.errors import InputError, describe
 from look_around_ros.files import check_format
+from look_around_ros.settings.subjects import PHOTO, SUBJECTS, Subject
 from look_around_ros.worlds.folders import Entry, list_folder, split_by_place
 from look_around_ros.worlds.images import as_photo
-from look_around_ros.worlds.reading import SHAPES, read_many
+from look_around_ros.worlds.reading import READERS
 
 FORMAT = 2
 """Version 2 adds photos. A set of anything else is still written as version 1."""
@@ -30,11 +31,10 @@ _INDEX, _PIXELS = "set.json", "pixels.u8"
 
 @dataclasses.dataclass(frozen=True)
 class SceneSet:
-    subject: str
-    """`scene`, `object` or `photo`."""
+    subject: Subject
     entries: list[Entry]
     read: Callable[[Sequence[int]], NDArray[np.uint8]]
-    """From positions in `entries` to their bytes, each in the subject's `reading.SHAPES`."""
+    """From positions in `entries` to their bytes, each in the `shape` of the subject's reader."""
     folder: Path | None = None
     """Where the files are, unless the set is prepared."""
 
@@ -70,11 +70,11 @@ class SceneSet:
         def read(rows: Sequence[int]) -> NDArray[np.uint8]:
             return np.stack([as_photo(Image.fromarray(scene)) for scene in self.read(rows)])
 
-        return dataclasses.replace(self, subject="photo", read=read)
+        return dataclasses.replace(self, subject=PHOTO, read=read)
 
     def rendered(self, up: str | None = None) -> "SceneSet":
         """With a folder's objects rendered once and for all, less those that are broken."""
-        if self.folder is None or self.subject != "object":
+        if self.folder is None or not READERS[self.subject].renders:
             return self
         with tempfile.TemporaryFile() as file:
             entries = _write_pixels(self.subject, self.folder, self.entries, file, up)
@@ -91,17 +91,16 @@ def open_set(path: Path, photos: bool = False) -> SceneSet:
         try:
             index = json.loads((path / _INDEX).read_bytes())
             check_format(path, index["format"], FORMAT)
-            scenes = _mapped(
-                index["subject"], [Entry(**scene) for scene in index["scenes"]], path / _PIXELS
-            )
+            entries = [Entry(**scene) for scene in index["scenes"]]
+            scenes = _mapped(SUBJECTS[index["subject"]], entries, path / _PIXELS)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the prepared set {path} is damaged: {describe(error)}") from error
-        return scenes.as_photos() if photos and scenes.subject == "scene" else scenes
+        return scenes.as_photos() if photos and scenes.subject.can_be_photo else scenes
     subject, entries = list_folder(path, photos)
 
     def read(rows: Sequence[int]) -> NDArray[np.uint8]:
         scenes = []
-        for result in read_many(subject, [path / entries[row].name for row in rows]):
+        for result in READERS[subject].read_many([path / entries[row].name for row in rows]):
             if isinstance(result, InputError):
                 raise result
             scenes.append(result)
@@ -120,8 +119,8 @@ def prepare(folder: Path, out: Path, up: str | None = None, photos: bool = False
         (draft := Path(scratch, "set")).mkdir()
         with (draft / _PIXELS).open("wb") as file:
             kept = split_by_place(_write_pixels(subject, folder, entries, file, up))
-        version = FORMAT if subject == "photo" else 1
-        index = {"format": version, "subject": subject, "source": _signature(folder, entries)}
+        version = READERS[subject].set_format
+        index = {"format": version, "subject": subject.name, "source": _signature(folder, entries)}
         (draft / _INDEX).write_text(
             json.dumps(index | {"scenes": list(map(dataclasses.asdict, kept))})
         )
@@ -145,11 +144,13 @@ def prepared(path: Path, cache: Path, photos: bool = False) -> SceneSet:
 
 
 def _write_pixels(
-    subject: str, folder: Path, entries: list[Entry], file: IO[bytes], up: str | None
+    subject: Subject, folder: Path, entries: list[Entry], file: IO[bytes], up: str | None
 ) -> list[Entry]:
-    results = read_many(subject, [folder / entry.name for entry in entries], up)
+    results = READERS[subject].read_many([folder / entry.name for entry in entries], up)
     kept = []
-    progress = tqdm(results, "preparing", len(entries), leave=False, unit=subject, disable=None)
+    progress = tqdm(
+        results, "preparing", len(entries), leave=False, unit=subject.name, disable=None
+    )
     for entry, result in zip(entries, progress, strict=True):
         if isinstance(result, InputError):
             progress.write(f"skipped: {result}", sys.stderr)
@@ -162,8 +163,8 @@ def _write_pixels(
     return kept
 
 
-def _mapped(subject: str, entries: list[Entry], file: Any) -> SceneSet:
-    pixels = np.memmap(file, np.uint8, "r", shape=(len(entries), *SHAPES[subject]))
+def _mapped(subject: Subject, entries: list[Entry], file: Any) -> SceneSet:
+    pixels = np.memmap(file, np.uint8, "r", shape=(len(entries), *READERS[subject].shape))
     return SceneSet(subject, entries, lambda rows: np.asarray(pixels[list(rows)]))
 
 

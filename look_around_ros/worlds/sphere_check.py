@@ -4,18 +4,16 @@ Only one that shows the marks of a sphere passes without a word: it has poles, i
 its halves differ. What surely is none is refused, and the doubt about the rest is told.
 """
 
-import functools
-import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from tqdm import tqdm
 
 from look_around_ros.errors import InputError
 from look_around_ros.worlds.fisheyes import shows_two_circles
+from look_around_ros.worlds.warning import warn_once
 
 Grey = NDArray[np.float32]
 _ROWS = 128
@@ -69,9 +67,8 @@ def refuse_dual_fisheye(path: Path, image: Image.Image) -> None:
         raise InputError(f"{path} {_DUAL_FISHEYE}")
 
 
-@functools.cache  # A folder's files may be read many times.
 def _tell_doubt(path: Path, doubt: str) -> None:
-    tqdm.write(f"warning: {path} is taken for a sphere, but may be {doubt}. {_REMEDY}", sys.stderr)
+    warn_once(f"{path} is taken for a sphere, but may be {doubt}. {_REMEDY}")
 
 
 def _resized(grey: NDArray[np.floating], rows: int) -> Grey:
