@@ -1,6 +1,7 @@
 """Benchmark agents and policies on a folder or a prepared set, from every start."""
 
 import argparse
+import importlib
 import json
 from pathlib import Path
 
@@ -40,6 +41,8 @@ def main(args: argparse.Namespace) -> int:
 
     from look_around_ros.learning.benchmark import compare
 
+    if args.report:  # If its library is missing, say so before minutes of work.
+        importlib.import_module("look_around_ros.results.report")
     result = compare(
         args.data,
         args.agent or (),

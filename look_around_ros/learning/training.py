@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from torch import Tensor
-from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from look_around_ros.agents.base import Agent
 from look_around_ros.agents.checkpoint import read_tensors, save_agent, write_tensors
-from look_around_ros.errors import InputError
+from look_around_ros.errors import InputError, needs_extra
 from look_around_ros.learning.batches import Sampler
 from look_around_ros.learning.evaluation import evaluate
 from look_around_ros.learning.learner import Learner, Stage
@@ -24,6 +23,9 @@ from look_around_ros.learning.tasks import make_task
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.recipe import Recipe
 from look_around_ros.worlds.sets import SceneSet
+
+with needs_extra("train"):
+    from torch.utils.tensorboard import SummaryWriter
 
 BEST = "best.safetensors"
 RESUME = "resume.safetensors"
