@@ -67,7 +67,7 @@ class LensSource:
         try:
             return self._described(size)
         except InputError:
-            if self.rig.subject == "scene" or self._stored:
+            if self._stored or self.rig.looks_at.camera_turns:
                 raise
             return Calibration(Lens(0.3 * size[1] / size[0], 0.3), size)
 

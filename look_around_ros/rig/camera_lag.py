@@ -9,18 +9,14 @@ import math
 from dataclasses import dataclass, field
 
 from look_around_ros.errors import Fault
-from look_around_ros.rig.appearance import Appearance, Comparison
+from look_around_ros.rig.appearance import Appearance
 from look_around_ros.rig.freezing import Repeats
+from look_around_ros.rig.setups import Setup
 from look_around_ros.settings.motion import Pose
 
 LONGEST_LAG = 5.0
 """Seconds for which a picture that shows no motion is suspected of being old."""
 _LONGEST_WATCH = 30.0
-_IN_STEP = {"scene": 0.5, "object": 1.0}
-"""Seconds by which a punctual camera's picture may seem to start or stop before or after the head.
-
-An object may turn for a while before that shows.
-"""
 _MOVES_TO_TRUST = 2
 
 
@@ -45,8 +41,8 @@ class History:
 class Lag:
     """For one episode: which frames show the end of the latest move."""
 
-    def __init__(self, subject: str, history: History, live: bool) -> None:
-        self._subject, self._history, self._live = subject, history, live
+    def __init__(self, setup: Setup, history: History, live: bool) -> None:
+        self._setup, self._history, self._live = setup, history, live
         self._unseen_since: float | None = None
         """The start of the first move that the pictures have still not shown."""
         self._first_unseen_stop = math.inf
@@ -67,7 +63,7 @@ class Lag:
     @property
     def needs_frames(self) -> bool:
         """Whether frames from the middle of the move would tell it anything."""
-        return self._onset is None or (self._moves_to_trust > 0 and self._subject == "scene")
+        return self._onset is None or (self._moves_to_trust > 0 and self._setup.shows_all_motion)
 
     def not_moved_by(self, time: float, paused: float) -> None:
         if time > self.start:
@@ -77,12 +73,12 @@ class Lag:
         """Take in a frame from after the start. `exposed` must not allow for our own pauses."""
         if self._history.latest is None:
             return
-        if not self._moved(appearance, self._history.latest.appearance):
+        if not self._setup.moved(appearance, self._history.latest.appearance):
             self._onset = None  # It was a passer-by, if anything.
         elif self._onset is None:
             self._onset = exposed, paused - self.paused_at_start
         if self._moves_to_trust and (
-            self._last_motion is None or self._moved(appearance, self._last_motion[1])
+            self._last_motion is None or self._setup.moved(appearance, self._last_motion[1])
         ):
             self._last_motion = exposed, appearance
 
@@ -96,9 +92,9 @@ class Lag:
             onset, paused = self._onset
             lag = onset - self.start - max(0.0, paused - LONGEST_LAG)
             # A recording does not wait, so there a slow start must not cost the glimpse.
-            punctual = min(lag, math.inf if known is None else known) < _IN_STEP[self._subject]
+            punctual = min(lag, math.inf if known is None else known) < self._setup.in_step
             return stop if punctual and not self._live else stop + lag
-        if self._subject == "scene" and (known is not None or appearance.flat):
+        if self._setup.shows_all_motion and (known is not None or appearance.flat):
             return stop + (known or 0.0)
         if not self._live:  # A recording does not wait, so one long wait stands for all.
             stop = self._first_unseen_stop = min(self._first_unseen_stop, stop)
@@ -112,7 +108,7 @@ class Lag:
         """
         if self._watched is None:
             self._watched, self._watch = appearance, self._seconds_to_watch(stop, paused)
-        elif self._watch > 0 and self._moved(appearance, self._watched):
+        elif self._watch > 0 and self._setup.moved(appearance, self._watched):
             raise Fault(
                 "the picture moved again while the head was still: the camera is seconds behind, "
                 "and an earlier glimpse shows another pose. Raise latency"
@@ -123,7 +119,7 @@ class Lag:
         """A glimpse was taken, and the next move begins here."""
         if after_move and self._onset is not None:
             lag, known = self._onset[0] - self._onset[1] - self.start, self._history.lag
-            slow_to_show = self._subject == "object" and known is not None
+            slow_to_show = not self._setup.shows_all_motion and known is not None
             self._history.lag = min(lag, known or 0.0) if slow_to_show else lag
             self._moves_to_trust = 0 if self._watch > 0 else max(0, self._moves_to_trust - 1)
             self._unseen_since, self._first_unseen_stop = None, math.inf
@@ -137,12 +133,8 @@ class Lag:
         onset, paused_before_onset = self._onset
         if self._unseen_since is not None and self._history.lag is None:
             return min(onset - self._unseen_since, _LONGEST_WATCH)
-        slack = _IN_STEP[self._subject]
+        slack = self._setup.in_step
         out_of_step = onset - paused_before_onset - self.start > slack
-        if self._subject == "scene" and self._last_motion:
+        if self._setup.shows_all_motion and self._last_motion:
             out_of_step |= abs(self._last_motion[0] - stop) > slack + paused - self.paused_at_start
         return LONGEST_LAG if out_of_step and self._moves_to_trust else -math.inf
-
-    def _moved(self, later: Appearance, earlier: Appearance) -> bool:
-        comparison = Comparison(later, earlier)
-        return comparison.camera_turned if self._subject == "scene" else comparison.anything_moved

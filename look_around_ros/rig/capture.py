@@ -4,12 +4,12 @@ import contextlib
 import math
 from typing import Any
 
+import numpy as np
+
 from look_around_ros.errors import Fault, InputError
-from look_around_ros.geometry import object_views
-from look_around_ros.rig.appearance import Appearance, Comparison
+from look_around_ros.rig.appearance import Appearance
 from look_around_ros.rig.calibration import LensSource
 from look_around_ros.rig.camera_lag import LONGEST_LAG, History, Lag, View
-from look_around_ros.rig.decoding import decode
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.rig.frame_clock import FrameClock
 from look_around_ros.rig.joints import STILL, JointTracker
@@ -17,13 +17,10 @@ from look_around_ros.rig.pauses import RunningTime
 from look_around_ros.rig.rectify import rectify
 from look_around_ros.rig.separation import Backdrop
 from look_around_ros.rig.settling import REST_SPAN, Look, Settling
+from look_around_ros.rig.setups import REAL_TURN, setup_of
 from look_around_ros.settings.motion import Head, Pose, Range
 from look_around_ros.settings.rig import Rig
 
-_REAL_TURN = math.radians(3)
-"""A turn that must show in the picture, unless the lens is so narrow that less does."""
-_UNSEEN_TURN_DEG = 10.0
-"""How far an object may turn without changing a pixel of a camera that has no noise."""
 _ANY_HEAD = Head(Range(), Range())
 
 
@@ -37,28 +34,31 @@ class Capture:
         backdrop: Backdrop | None,
         history: History | None = None,
         live: bool = False,
+        ticked: bool = True,
     ) -> None:
         """With a `backdrop`, a rig for objects gives the object alone.
 
-        A `live` head, unlike a recorded one, waits for its frame. Its owner calls `check` every
-        `pauses.TICK`, and a longer gap means that the process was not running.
+        A `live` head, unlike a recorded one, waits for its frame. If it is `ticked`, its owner
+        calls `check` every `pauses.TICK`, and a longer gap means that the process was not running.
         """
         self.rig, self._lenses, self._backdrop, self._live = rig, lenses, backdrop, live
+        self._notices_pauses = live and ticked
+        self.setup = setup_of(rig)
         self.joints = JointTracker(rig)
         self.clock = FrameClock(rig.latency)
         self.pose: Pose | None = None
         """Where a frame is wanted, if one is."""
         self.waiting = ""
         self._history = history or History()
-        self._lag = Lag(rig.subject, self._history, live)
+        self._lag = Lag(self.setup, self._history, live)
         self._running = RunningTime()
-        self._settling = Settling(rig)
+        self._settling = Settling(rig, self.setup)
         self._since = self._paused_before = self._known_wait = 0.0
         self._refusal = ""
         """Why the last frame that came at the right time was of no use."""
         self._taken: float | None = None
         self._first_pose: Pose | None = None
-        self._real_turn = _REAL_TURN
+        self._real_turn = REAL_TURN
 
     def want(self, pose: Pose, now: float) -> None:
         self._keep_time(now)
@@ -70,8 +70,12 @@ class Capture:
             start = self._stop - math.degrees(travel) / self.rig.speed - REST_SPAN
             self._lag.not_moved_by(start, self._lag.paused_at_start)
 
-    def offer(self, message: Any, stamp: float, age: float, now: float) -> Frame | None:
-        """The frame in an image message, if it is the one that was wanted.
+    def move_begins(self, time: float) -> None:
+        """Measure the camera's lag from `time`, before which the next move cannot have shown."""
+        self._lag.not_moved_by(time, self._running.paused)
+
+    def offer(self, image: Any, stamp: float, age: float, now: float) -> Frame | None:
+        """The frame in an image message or in contiguous RGB pixels, if it is the wanted one.
 
         Raises InputError for one that is broken or has no lens; the wait for another goes on.
         Raises Fault if no frame can be right.
@@ -79,19 +83,22 @@ class Capture:
         self._keep_time(now)
         dated = self.clock.exposure(stamp, age, now)
         exposed = min(dated, self._running.earliest(now) - self.rig.latency)
-        self._history.repeats.hear(message.data, now)
+        self._history.repeats.hear(image.data, now)
         if self.pose is None or exposed < self._since - REST_SPAN:
             if self.pose is not None:
                 self.waiting = "every frame was exposed before the head arrived"
             if self._worth_a_look(exposed, now):
                 with contextlib.suppress(InputError):
-                    self._look(decode(message), dated, exposed)
+                    self._look(_pixels(image), dated, exposed)
             return None
         try:
-            pixels = decode(message)
+            pixels = _pixels(image)
             look = self._look(pixels, dated, exposed)
             self.waiting = self._doubt(look, self.pose, age, now)
-            return None if self.waiting else self._take(pixels, look, self.pose, now)
+            if self.waiting:
+                return None
+            likeliest = now - age if self.clock.believes(age) else exposed
+            return self._take(pixels, look, self.pose, likeliest, now)
         except InputError as error:
             self.waiting = self._refusal = str(error)
             raise
@@ -105,7 +112,7 @@ class Capture:
             raise Fault(f"no glimpse after {now - self._since:.0f} s: {reason}")
 
     def _keep_time(self, now: float) -> None:
-        if self._live:
+        if self._notices_pauses:
             self._running.tick(now)
         running, joints = self._running, self.joints
         if self._lag.start == -math.inf:
@@ -180,16 +187,15 @@ class Capture:
             return "the camera repeats one frame: it is frozen"
         if latest is None or not self._turned(pose):
             return ""
-        in_scene = self.rig.subject == "scene"
-        if in_scene and Comparison(appearance, latest.appearance).same_view:
+        if self.setup.surely_unmoved(appearance, latest.appearance):
             return "the picture still shows the previous pose: the camera is frozen or far behind"
         start = self._lag.start if self.rig.feedback and self._taken else latest.time
         if (repeats.new if self._history.noisy else repeats.changed) <= start:
             return "the head has moved, but no pixel has changed: the camera is frozen"
         paused = self._running.paused - self._lag.paused_at_start
-        unseen = REST_SPAN + (0 if in_scene else _UNSEEN_TURN_DEG / self.rig.speed)
+        unseen = REST_SPAN + self.setup.unseen_turn_deg / self.rig.speed
         stopped_early = repeats.changed + paused + unseen < self.joints.moving_until
-        if stopped_early and not (in_scene and appearance.detail < 1):
+        if stopped_early and not self.setup.too_plain(appearance):
             return "the picture stopped changing before the head stopped: the camera is frozen"
         return ""
 
@@ -203,8 +209,11 @@ class Capture:
         if lag is None and self._live and self._history.latest is None:
             # Nothing has measured the lag yet, so whatever hints at one is believed.
             first = self._first_pose
-            moved = first and _ANY_HEAD.distance(first, pose) > _REAL_TURN
-            lag = LONGEST_LAG if moved else hinted if hinted < 2 * LONGEST_LAG else 0
+            moved = first and _ANY_HEAD.distance(first, pose) > REAL_TURN
+            if moved:
+                lag = LONGEST_LAG
+            elif hinted < 2 * LONGEST_LAG:
+                lag = hinted
         return self._stop + (lag or 0.0)
 
     def _lag_doubt(self, look: Look, until: float) -> str:
@@ -213,15 +222,12 @@ class Capture:
         self._known_wait = max(self._known_wait, until - self._since)
         return "the pictures are behind the head"
 
-    def _take(self, pixels: Pixels, look: Look, pose: Pose, now: float) -> Frame:
+    def _take(self, pixels: Pixels, look: Look, pose: Pose, exposed: float, now: float) -> Frame:
         calibration = self._lenses.calibration((pixels.shape[0], pixels.shape[1]))
         pixels, lens = rectify(pixels, calibration, self.rig.camera_roll)
-        if self.rig.subject == "object" and self._backdrop:
-            pixels, lens = self._backdrop.cut_out(pixels), object_views.LENS
+        pixels, lens = self.setup.glimpse(pixels, lens, self._backdrop)
         self._lag.taken(self._taken is not None and self._turned(pose))
-        if self.rig.subject == "scene":
-            least = 2 * STILL + math.radians(max(self.rig.backlash))
-            self._real_turn = min(_REAL_TURN, least + math.radians(min(lens.fov_deg)) / 15)
+        self._real_turn = self.setup.least_turn(lens)
         history = self._history
         if history.noisy is not False:
             history.noisy = self._settling.noisy
@@ -229,4 +235,12 @@ class Capture:
         if self.rig.feedback:
             trailing = _ANY_HEAD.move(self.joints.pose, self.joints.gaze)
             pose = Pose(pose.pan + trailing.pan, pose.tilt + trailing.tilt)
-        return Frame(pixels, pose, lens)
+        return Frame(pixels, pose, lens, exposed, base_frame=self.rig.base_frame)
+
+
+def _pixels(image: Any) -> Pixels:
+    if isinstance(image, np.ndarray):
+        return image
+    from look_around_ros.rig.decoding import decode  # Only messages need rosbags.
+
+    return decode(image)

@@ -24,8 +24,11 @@ class FrameClock:
         self._ages.append(age)
         self._arrivals.append(now)
         queued = age - min(self._ages)
-        believed = stamp > 0 and 0 <= age < _SAME_CLOCK
-        return now - max(queued + self._latency, age if believed else 0)
+        return now - max(queued + self._latency, age if self.believes(age) else 0)
+
+    def believes(self, age: float) -> bool:
+        """Whether the latest stamp, which is `age` old, is on our clock."""
+        return self._stamp > 0 and 0 <= age < _SAME_CLOCK
 
     def unexplained(self, age: float) -> float:
         """The part of `age` that `exposure` puts down to another clock."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from look_around_ros.errors import Fault
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.settings.rig import Rig
+from look_around_ros.settings.subjects import OBJECT, SCENE, Subject
 
 Array = NDArray[np.float64]
 _LEAST_MATCHES = 12
@@ -55,55 +57,93 @@ class Measurement:
                 square if abs(self.roll_deg - square) < 0.5 else round(self.roll_deg, 1)
             )
         if self.backlash_deg:
-            changes["backlash"] = (
-                *(round(play, 2) * (play > 0.1) for play in self.backlash_deg),
-                0,
-            )[:2]
+            plays = [round(play, 2) if play > 0.1 else 0.0 for play in self.backlash_deg]
+            changes["backlash"] = plays[0], plays[1] if len(plays) > 1 else 0.0
         if self.fov_deg and not keep_lens:
             changes["fov"] = tuple(round(angle, 1) for angle in self.fov_deg)
         return dataclasses.replace(rig, **changes)
 
 
-def measure(turns: list[Turn], rig: Rig) -> Measurement:
-    """From the pan's turn and any tilt's. Raises Fault if the pictures tell nothing."""
-    matches = [_match(turn.pictures[0][1], turn.pictures[-1][1], rig.subject) for turn in turns]
-    lags = [
-        lag
-        for turn, match in zip(turns, matches, strict=True)
-        for lag in _lags(turn, _shift(*match), rig.subject)
-    ]
-    latency = max(0.0, float(np.quantile(lags, 0.75))) if lags and rig.feedback else None
-    if rig.subject == "object":  # Its near side moves right as it turns, and down as it tips.
+Match = tuple[Array, Array]
+"""Points [N, 2] of one picture, and where they are in another."""
+
+
+class _Meter(ABC):
+    """Reads a rig's turns from the points that moved in its pictures."""
+
+    @abstractmethod
+    def consistent(self, a: Array, b: Array) -> NDArray[np.bool_]:
+        """[N] the matched points whose motion a turn can explain."""
+
+    @abstractmethod
+    def read(
+        self, turns: list[Turn], matches: list[Match], rig: Rig, latency: float | None
+    ) -> Measurement: ...
+
+
+class _ObjectMeter(_Meter):
+    def consistent(self, a: Array, b: Array) -> NDArray[np.bool_]:
+        return np.ones(len(a), np.bool_)
+
+    def read(
+        self, turns: list[Turn], matches: list[Match], rig: Rig, latency: float | None
+    ) -> Measurement:
+        """An object's near side moves right as it turns, and down as it tips."""
         upright = np.exp(1j * math.radians(rig.camera_roll))
         shifts = [complex(*_shift(*match)) * upright for match in matches]
         return Measurement((shifts[0].real < 0, *(shift.imag < 0 for shift in shifts[1:])), latency)
 
-    height, width = turns[0].pictures[0][1].shape
-    centre = np.array([width - 1, height - 1]) / 2
-    turned = [turn.angles[-1][1] - turn.angles[0][1] for turn in turns]
-    fits = [
-        _fit(a - centre, b - centre, angle) for (a, b), angle in zip(matches, turned, strict=True)
-    ]
-    focal = float(np.mean([focal for focal, _ in fits]))
-    # In an upright camera the pan turns about the image's up, and the tilt about its right.
-    rolls = [math.atan2(-fits[0][1][0], -fits[0][1][1])] + [
-        math.atan2(-axis[1], axis[0]) for _, axis in fits[1:]
-    ]
-    # Both signs flipped look the same as a camera upside down: keep nearest to the setting.
-    roll = math.radians(rig.camera_roll)
-    roll += math.remainder(rolls[-1] - roll, math.pi)
-    flipped = tuple(math.cos(own - roll) < 0 for own in rolls)
-    backlash = []
-    for turn in turns:
-        if turn.approach:
-            a, b = _match(turn.approach[0], turn.pictures[0][1], rig.subject)
-            shown = np.linalg.norm(_rotation(a - centre, b - centre, focal))
-            backlash.append(max(0.0, math.degrees(turn.approach[1] - shown)))
-    fov = Lens(width / 2 / focal, height / 2 / focal).fov_deg
-    return Measurement(flipped, latency, math.degrees(roll), fov, tuple(backlash))
+
+class _SceneMeter(_Meter):
+    def consistent(self, a: Array, b: Array) -> NDArray[np.bool_]:
+        return cv2.findHomography(a, b, cv2.RANSAC, 2.0)[1].ravel() > 0
+
+    def read(
+        self, turns: list[Turn], matches: list[Match], rig: Rig, latency: float | None
+    ) -> Measurement:
+        height, width = turns[0].pictures[0][1].shape
+        centre = np.array([width - 1, height - 1]) / 2
+        turned = [turn.angles[-1][1] - turn.angles[0][1] for turn in turns]
+        fits = [
+            _fit(a - centre, b - centre, angle)
+            for (a, b), angle in zip(matches, turned, strict=True)
+        ]
+        focal = float(np.mean([focal for focal, _ in fits]))
+        # In an upright camera the pan turns about the image's up, and the tilt about its right.
+        rolls = [math.atan2(-fits[0][1][0], -fits[0][1][1])] + [
+            math.atan2(-axis[1], axis[0]) for _, axis in fits[1:]
+        ]
+        # Both signs flipped look the same as a camera upside down: keep nearest to the setting.
+        roll = math.radians(rig.camera_roll)
+        roll += math.remainder(rolls[-1] - roll, math.pi)
+        flipped = tuple(math.cos(own - roll) < 0 for own in rolls)
+        backlash = []
+        for turn in turns:
+            if turn.approach:
+                a, b = _match(turn.approach[0], turn.pictures[0][1], self)
+                shown = np.linalg.norm(_rotation(a - centre, b - centre, focal))
+                backlash.append(max(0.0, math.degrees(turn.approach[1] - shown)))
+        fov = Lens(width / 2 / focal, height / 2 / focal).fov_deg
+        return Measurement(flipped, latency, math.degrees(roll), fov, tuple(backlash))
 
 
-def _match(first: Pixels, second: Pixels, subject: str) -> tuple[Array, Array]:
+_METERS: dict[Subject, _Meter] = {SCENE: _SceneMeter(), OBJECT: _ObjectMeter()}
+
+
+def measure(turns: list[Turn], rig: Rig) -> Measurement:
+    """From the pan's turn and any tilt's. Raises Fault if the pictures tell nothing."""
+    meter = _METERS[rig.looks_at]
+    matches = [_match(turn.pictures[0][1], turn.pictures[-1][1], meter) for turn in turns]
+    lags = [
+        lag
+        for turn, match in zip(turns, matches, strict=True)
+        for lag in _lags(turn, _shift(*match), meter)
+    ]
+    latency = max(0.0, float(np.quantile(lags, 0.75))) if lags and rig.feedback else None
+    return meter.read(turns, matches, rig, latency)
+
+
+def _match(first: Pixels, second: Pixels, meter: _Meter) -> Match:
     """Points [N, 2] of the first picture that moved, and where they are in the second."""
     sift: Any = cv2.SIFT.create(1000, contrastThreshold=0.01)
     (keys_a, marks_a), (keys_b, marks_b) = (sift.detectAndCompute(p, None) for p in (first, second))
@@ -114,8 +154,8 @@ def _match(first: Pixels, second: Pixels, subject: str) -> tuple[Array, Array]:
     a = np.array([keys_a[match.queryIdx].pt for match in clear]).reshape(-1, 2)
     b = np.array([keys_b[match.trainIdx].pt for match in clear]).reshape(-1, 2)
     kept = np.linalg.norm(b - a, axis=1) > 1.5
-    if subject == "scene" and kept.sum() >= _LEAST_MATCHES:
-        kept[kept] = cv2.findHomography(a[kept], b[kept], cv2.RANSAC, 2.0)[1].ravel() > 0
+    if kept.sum() >= _LEAST_MATCHES:
+        kept[kept] = meter.consistent(a[kept], b[kept])
     if kept.sum() < _LEAST_MATCHES:
         raise Fault(
             "the picture shows too little that moved with the joint: point the camera at something "
@@ -145,7 +185,7 @@ def _rotation(a: Array, b: Array, focal: float) -> Array:
     return np.asarray(turn.ravel(), np.float64)
 
 
-def _lags(turn: Turn, whole: Array, subject: str) -> list[float]:
+def _lags(turn: Turn, whole: Array, meter: _Meter) -> list[float]:
     """How much later than the joint states each frame in mid-turn showed the same progress."""
     times, angles = np.array(turn.angles).T
     progress = np.maximum.accumulate((angles - angles[0]) / (angles[-1] - angles[0]))
@@ -159,7 +199,7 @@ def _lags(turn: Turn, whole: Array, subject: str) -> list[float]:
     ]
     for time, picture in moving[:: max(1, len(moving) // 5)]:
         try:
-            share = _shift(*_match(first, picture, subject)) @ whole / (whole @ whole)
+            share = _shift(*_match(first, picture, meter)) @ whole / (whole @ whole)
         except Fault:
             continue
         if 0.15 < share < 0.85:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from look_around_ros.errors import InputError
 from look_around_ros.rig.urdf import Urdf, link, number
 from look_around_ros.settings.rig import Rig
+from look_around_ros.settings.subjects import OBJECT, SCENE, Subject
 
 Array = NDArray[np.float64]
 _ASKEW_DEG = 5.0
@@ -21,19 +22,50 @@ _ASKEW_DEG = 5.0
 _ASKEW = math.sin(math.radians(_ASKEW_DEG))
 
 
+class _Turntable:
+    """A tilt, if there is one, carries the pan, which carries the object."""
+
+    def check_order(self, urdf: Urdf, pan: Element, tilt: Element) -> None:
+        _refuse_reversed(urdf, carrier=tilt, carried=pan)
+
+    def fitting_settings(
+        self, rig: Rig, urdf: Urdf, pan: Element, tilt: Element | None
+    ) -> list[dict[str, float]]:
+        return _pan_settings(_upward(rig, urdf, pan))
+
+
+class _Head:
+    """The pan carries a tilt, if there is one, which carries the camera."""
+
+    def check_order(self, urdf: Urdf, pan: Element, tilt: Element) -> None:
+        _refuse_reversed(urdf, carrier=pan, carried=tilt)
+        if pan not in urdf.chain(link(tilt, "parent")):
+            raise InputError(
+                f"in the URDF, joint {pan.get('name')} does not carry joint {tilt.get('name')}"
+            )
+
+    def fitting_settings(
+        self, rig: Rig, urdf: Urdf, pan: Element, tilt: Element | None
+    ) -> list[dict[str, float]]:
+        upward = _upward(rig, urdf, pan)
+        if tilt is None:
+            return _pan_settings(upward)
+        return _head_settings(rig, urdf, pan, tilt, upward)
+
+
+_BUILDS: dict[Subject, _Head | _Turntable] = {SCENE: _Head(), OBJECT: _Turntable()}
+
+
 def check_mounting(rig: Rig, urdf: Urdf) -> None:
     """Raises InputError, with the settings that would fit if there are any."""
     joints = [urdf.joints[axis.joint] for axis in rig.axes if axis.joint in urdf.joints]
     if len(joints) < len(rig.axes) or not all(link(joint, "child") for joint in joints):
         return
-    pan, *tilts = joints
-    for tilt in tilts:
-        _check_order(rig, urdf, pan, tilt)
-    upward = _upward(rig, urdf, pan)
-    if tilts and rig.subject == "scene":
-        fits = _head_settings(rig, urdf, pan, tilts[0], upward)
-    else:
-        fits = [{"pan_sign": upward}] if upward else []
+    build, pan = _BUILDS[rig.looks_at], joints[0]
+    tilt = joints[1] if len(joints) > 1 else None
+    if tilt is not None:
+        build.check_order(urdf, pan, tilt)
+    fits = build.fitting_settings(rig, urdf, pan, tilt)
     if fits and all(_contradicted(rig, settings) for settings in fits):
         changes = " and ".join(f"{k} to {v:g}" for k, v in _contradicted(rig, fits[0]).items())
         names = " and ".join(axis.joint for axis in rig.axes)
@@ -43,16 +75,17 @@ def check_mounting(rig: Rig, urdf: Urdf) -> None:
         )
 
 
-def _check_order(rig: Rig, urdf: Urdf, pan: Element, tilt: Element) -> None:
-    carrier, carried = (pan, tilt) if rig.subject == "scene" else (tilt, pan)
+def _refuse_reversed(urdf: Urdf, carrier: Element, carried: Element) -> None:
     names = carrier.get("name"), carried.get("name")
     if carried in urdf.chain(link(carrier, "parent")):
         raise InputError(
             f"in the URDF, joint {names[1]} carries joint {names[0]}. Frames can be placed only "
             f"if {names[0]} carries {names[1]}"
         )
-    if rig.subject == "scene" and pan not in urdf.chain(link(tilt, "parent")):
-        raise InputError(f"in the URDF, joint {names[0]} does not carry joint {names[1]}")
+
+
+def _pan_settings(upward: int) -> list[dict[str, float]]:
+    return [{"pan_sign": upward}] if upward else []
 
 
 def _upward(rig: Rig, urdf: Urdf, pan: Element) -> int:

@@ -55,11 +55,8 @@ class Backdrop:
             self._picture = np.ascontiguousarray(stored[..., ::-1])
 
     def lack(self) -> str:
-        if (
-            self._rig.subject == "scene"
-            or self._picture is not None
-            or self._rig.background == BLACK
-        ):
+        known = self._picture is not None or self._rig.background == BLACK
+        if known or not self._rig.looks_at.has_mask:
             return ""
         return "no picture of the empty scene: take the object away and call look_around/background"
 

@@ -4,13 +4,14 @@ from collections import deque
 from typing import NamedTuple
 
 from look_around_ros.rig.appearance import Appearance, Comparison
+from look_around_ros.rig.setups import Setup
 from look_around_ros.settings.rig import Rig
 
 REST_SPAN = 0.09
 """Least seconds between two frames that are compared for motion."""
 _FOCUS_SPAN = 0.6
 """Seconds over which sharpness is compared, since a hunting lens lingers where it turns round."""
-_EXPOSURE_PATIENCE, _FOCUS_PATIENCE, _OBJECT_PATIENCE = 2.0, 4.0, 4.0
+_EXPOSURE_PATIENCE, _FOCUS_PATIENCE = 2.0, 4.0
 
 
 class Look(NamedTuple):
@@ -19,8 +20,8 @@ class Look(NamedTuple):
 
 
 class Settling:
-    def __init__(self, rig: Rig) -> None:
-        self._rig = rig
+    def __init__(self, rig: Rig, setup: Setup) -> None:
+        self._rig, self._setup = rig, setup
         self.looks: deque[Look] = deque(maxlen=60)
 
     @property
@@ -45,8 +46,7 @@ class Settling:
         if earlier is None:
             return "too few frames have come to tell whether the picture is at rest"
         comparison = Comparison(newest, earlier)
-        # An object is often too small a part of the picture to count in `at_rest`.
-        wary = self._rig.subject == "object" and waited < min(_OBJECT_PATIENCE, 4 * timeout)
+        wary = max(waited, 0.0) < min(self._setup.local_motion_patience, 4 * timeout)
         if not comparison.at_rest or (wary and comparison.anything_moved):
             return "the picture does not come to rest"
         if comparison.exposure_changed and waited < min(_EXPOSURE_PATIENCE, 3 * timeout):

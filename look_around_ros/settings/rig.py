@@ -12,6 +12,7 @@ from look_around_ros.files import check_format, named_file, shipped
 from look_around_ros.settings.camera import CameraSettings
 from look_around_ros.settings.fields import setting
 from look_around_ros.settings.motion import Pose, Range
+from look_around_ros.settings.subjects import RIG_SUBJECTS, RigSubject, rig_subject_named
 
 FORMAT = 1
 BLACK = "black"
@@ -43,7 +44,7 @@ class Rig(CameraSettings):
 
     format: int = setting(FORMAT, "version of this file's format")
     subject: str = setting(
-        "scene", "a camera turns in a scene, or an object turns", choices=("scene", "object")
+        "scene", "a camera turns in a scene, or an object turns", choices=tuple(RIG_SUBJECTS)
     )
     pan_joint: str = setting("pan", "the joint that pans, or that turns the object")
     tilt_joint: str = setting("tilt", "the joint that tilts")
@@ -138,6 +139,10 @@ class Rig(CameraSettings):
             raise InputError("region must be LEFT TOP RIGHT BOTTOM, with some size")
 
     @property
+    def looks_at(self) -> RigSubject:
+        return rig_subject_named(self.subject)
+
+    @property
     def axes(self) -> tuple[Axis, ...]:
         """Pan and, unless it is fixed, tilt."""
         pan = Axis(self.pan_joint, self.pan_sign, math.radians(self.pan_offset))
@@ -170,7 +175,11 @@ class Rig(CameraSettings):
     def unused(self) -> dict[str, str]:
         """The settings that are given but have no effect on this rig, and why."""
         cases = [
-            (self.subject == "scene", _FOR_OBJECTS, "is for objects, and this rig is for scenes"),
+            (
+                not self.looks_at.has_mask,
+                _FOR_OBJECTS,
+                "is for objects, and this rig is for scenes",
+            ),
             (self.fixed_tilt is not None, _FOR_TILT, "has no effect beside fixed_tilt"),
             (self.feedback, ("home",), "is only for a rig without feedback"),
             (not self.feedback, ("failed_reading", "backlash"), "has no effect without feedback"),
@@ -190,7 +199,9 @@ class Rig(CameraSettings):
     def pose(self, angles: Mapping[str, float]) -> Pose:
         """The pose at these joint angles."""
         moved = [axis.to_pose(angles[axis.joint]) for axis in self.axes]
-        return Pose(*[*moved, math.radians(self.fixed_tilt or 0)][:2])
+        if self.fixed_tilt is not None:
+            moved.append(math.radians(self.fixed_tilt))
+        return Pose(*moved)
 
     def angles(self, pose: Pose) -> dict[str, float]:
         """The joint angles at this pose."""
