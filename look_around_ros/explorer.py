@@ -1,4 +1,4 @@
-"""One episode, glimpse by glimpse, for `explore`, `replay` and the reconstruction node."""
+"""One episode, glimpse by glimpse: a frame goes in, and a decision comes out."""
 
 import math
 from collections.abc import Callable
@@ -17,20 +17,27 @@ from look_around_ros.batch_random import BatchRandom
 from look_around_ros.errors import InputError
 from look_around_ros.geometry.covering import covering
 from look_around_ros.geometry.lens import Lens
-from look_around_ros.geometry.patches import PATCH_LENS, PatchSpace
+from look_around_ros.geometry.patches import Patch, PatchSpace
 from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.reach import Reach
 from look_around_ros.geometry.spaces import Space, ViewgridSpace
-from look_around_ros.memory.exposure import Exposure
+from look_around_ros.goals.base import Everything, Goal, Progress
+from look_around_ros.goals.checks import checked_reason, checked_weights, has_weights
+from look_around_ros.goals.loading import load_goal
+from look_around_ros.memory.base import Belief, Memory
+from look_around_ros.memory.sphere import SphereMemory
+from look_around_ros.memory.views import ViewMemory
 from look_around_ros.planning.choice import best_reachable
 from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.camera import DEFAULT_FOV
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Head, Pose
+from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject, subject_named
 
 _OFF_TARGET = math.radians(10)
 _POLES = torch.tensor([-math.pi / 2, math.pi / 2])
+_NEW_MEMORY: dict[Subject, Callable[[], Memory]] = {SCENE: SphereMemory, OBJECT: ViewMemory}
 
 
 @dataclass(frozen=True)
@@ -40,16 +47,18 @@ class Decision:
     candidates: NDArray[np.float32]
     """[N, 3] pan, tilt and score of every pose that can be looked at next."""
     expected_error: float | None
-    """Mean squared error x1000 over what the head can reach, if the agent knows it."""
+    """Mean squared error x1000 within reach, as the goal weighs it, if the agent knows it."""
     seconds: float
     """Since the first glimpse."""
     best: Pose | None = None
     """Where to look next, or None once the episode is over."""
     ended: str | None = None
-    """Why it is over."""
+    """Why it is over: the reason of the goal or of the budget."""
 
 
 class Explorer:
+    """Runs an agent through one episode, towards a goal and within a budget."""
+
     def __init__(
         self,
         agent: Agent[Any],
@@ -58,60 +67,89 @@ class Explorer:
         budget: Budget,
         seed: object = 0,
         recorded: Callable[[Space], Tensor] | None = None,
+        goal: Goal | None = None,
+        memory: Memory | None = None,
     ) -> None:
-        """`recorded` tells which candidates [1, C] of a world with holes can be seen."""
+        """`recorded` tells which candidates [1, C] of a world with holes can be seen.
+
+        The `memory` sets the subject. Unless one is given, it is a new one for the agent's own.
+        """
         self.agent, self.policy, self.head, self.budget = agent, policy, head, budget
+        self.goal = Everything() if goal is None else goal
+        if not isinstance(self.goal, Goal):
+            raise InputError(f"a goal must be an instance of a subclass of Goal, not {goal!r}")
+        self.memory = _memory_for(agent, memory)
+        if policy == "cover":
+            self.memory.is_sweep = True
         self._recorded = recorded
         self._rng = BatchRandom(seed, 1, agent.device)
-        self._exposure = Exposure(agent.device)
         self._aim: Pose | None = None
         self._episode: Episodes | None = None
-        self._frame: Frame | None = None
         self._prediction: Prediction | None = None
         self._reach: Reach | None = None
-        self._began: float | None = None
+        self._first_time: float | None = None
 
-    def glimpse(self, height: int | None = None) -> Glimpse:
-        """The latest, at the exposure of those before it, and as fine as a panorama of `height`."""
-        frame = self._frame
-        assert frame is not None, "nothing has been seen yet"
-        glimpse = Glimpse.of_pixels(
-            frame.image(), frame.pose, frame.lens, self.agent.device, height
-        )
-        return self._exposure.alike(glimpse)
+    @property
+    def subject(self) -> Subject:
+        return self.memory.subject
+
+    def glimpse(self) -> Glimpse:
+        """The latest, in all its detail, at the exposure of those before it."""
+        return self.memory.latest()
 
     @torch.no_grad()
     def see(self, frame: Frame) -> Decision:
         """Take in a frame. If it has no time, the head's model tells the time."""
-        self._frame, self._prediction, agent = frame, None, self.agent
-        if (frame.mask is not None) != (agent.subject == "object"):
-            wanted = "RGBA, its alpha marking the object" if agent.subject == "object" else "RGB"
-            raise InputError(f"an agent for {agent.subject}s takes frames in {wanted}")
-        in_scene = agent.subject == "scene" and frame.lens != PATCH_LENS
-        detail = agent.detail if in_scene else None
-        glimpse = Glimpse.of_pixels(frame.image(), frame.pose, frame.lens, agent.device, detail)
-        glimpse = self._exposure.match(glimpse) if in_scene else glimpse
-        episode = self._episode = self._episode or self._begin(frame.lens, frame.pose.pan)
+        if (frame.mask is not None) != self.subject.has_mask:
+            wanted = "RGBA, its alpha marking the object" if self.subject.has_mask else "RGB"
+            raise InputError(f"an agent for {self.subject}s takes frames in {wanted}")
+        self._prediction = None
+        glimpse = self.memory.add(frame, self.agent.device, self.agent.detail)
+        episode = self._episode = self._episode or self._begin(glimpse, frame.pose.pan)
         aim = glimpse.pose.new_tensor([self._aim]) if self._on_target(frame.pose) else None
-        self._began = frame.time if self._began is None else self._began
-        measured = frame.time is not None and self._began is not None
-        episode.observe(glimpse, frame.time - self._began if measured else None, aim)  # type: ignore[operator]
+        episode.observe(glimpse, self._seconds_until(frame), aim)
 
-        expected, candidates = self._expected_error(episode, glimpse), torch.zeros(0, 3)
-        if not self.budget.verdict(episode.glimpses, expected, can_move=True):
-            candidates = torch.cat([episode.space.poses, episode.scores().T], 1).cpu()
-        possible = candidates[candidates[:, 2] > -torch.inf].numpy()
-        self._aim = best_reachable(possible, self.head)
-        ended = self.budget.verdict(episode.glimpses, expected, self._aim is not None)
+        progress = Progress(frame, self.memory, episode.glimpses, episode.seconds.item())
+        expected = self._expected_error(episode, glimpse, progress)
+        ended = checked_reason(self.goal, progress)
+        ended = ended or self.budget.verdict(episode.glimpses, expected, can_move=True)
+        candidates = np.zeros((0, 3), np.float32) if ended else self._candidates(episode, progress)
+        self._aim = best_reachable(candidates, self.head)
+        ended = ended or self.budget.verdict(episode.glimpses, expected, self._aim is not None)
         if ended:  # An episode whose last prediction is nonsense has not finished well.
             self.predict()
-        return Decision(possible, expected, episode.seconds.item(), self._aim, ended)
+        return Decision(candidates, expected, progress.seconds, self._aim, ended)
 
     @torch.no_grad()
     def predict(self) -> Prediction:
         assert self._episode is not None, "nothing has been seen yet"
         self._prediction = self._prediction or self._episode.predict()
         return self._prediction
+
+    @torch.no_grad()
+    def belief(self, full: bool = False) -> Belief:
+        """All that the memory holds over the prediction, for display or at `full` resolution."""
+        prediction = self.predict()
+        self.memory.paste()
+        return self.memory.belief(prediction, full)
+
+    def _seconds_until(self, frame: Frame) -> float | None:
+        """From the first frame that had a time."""
+        if frame.time is None:
+            return None
+        if self._first_time is None:
+            self._first_time = frame.time
+        return frame.time - self._first_time
+
+    def _candidates(self, episode: Episodes, progress: Progress) -> NDArray[np.float32]:
+        poses = episode.space.poses
+        if has_weights(self.goal):
+            weights = checked_weights(self.goal, poses[:, 0], poses[:, 1], progress)
+            scores = _weighted(episode.scores(wanted=weights[None] > 0)[0], weights)
+        else:
+            scores = episode.scores()[0]
+        candidates = torch.cat([poses, scores[:, None]], 1).cpu()
+        return candidates[candidates[:, 2] > -torch.inf].numpy()
 
     def _on_target(self, pose: Pose) -> bool:
         """Whether the head went where it was sent. On a viewgrid, short of another cell will do."""
@@ -121,7 +159,9 @@ class Explorer:
         most = 0.95 * min(space.grid.spacing) if isinstance(space, ViewgridSpace) else _OFF_TARGET
         return bool(Head().distance(self._aim, pose) < most)
 
-    def _expected_error(self, episode: Episodes, glimpse: Glimpse) -> float | None:
+    def _expected_error(
+        self, episode: Episodes, glimpse: Glimpse, progress: Progress
+    ) -> float | None:
         whole = episode.expected_error()
         if whole is None:
             if self.budget.target_error is not None:
@@ -131,26 +171,49 @@ class Explorer:
         if self._reach is None:
             return whole.item()
         self._reach.see(glimpse.pose)
-        return whole.item() * self._reach.error_ratio(self.predict().error)
+        weights: Tensor | float = 1.0
+        if has_weights(self.goal):
+            weights = checked_weights(self.goal, *self._reach.angles, progress)
+        return whole.item() * self._reach.error_ratio(self.predict().error, weights)
 
-    def _begin(self, lens: Lens, pan: float) -> Episodes:
-        agent, device = self.agent, self.agent.device
-        subject = "photo" if lens == PATCH_LENS else agent.subject
-        self.budget = self.budget.for_subject(subject)
-        space = (
-            PatchSpace(device=device)
-            if subject == "photo"
-            else agent.space(lens, self.head, pan, device)
-        )
+    def _begin(self, first: Glimpse, pan: float) -> Episodes:
+        agent = self.agent
+        self.budget = self.budget.for_subject(self.subject)
+        if isinstance(first, Patch):
+            space: Space = PatchSpace(device=agent.device)
+        else:
+            space = agent.space(first.lens, self.head, pan, agent.device)
         policy = make_policy(self.policy, agent, space)
         recorded = self._recorded(space) if self._recorded else None
-        allowed = space.head.holds(*space.poses.T) & (True if recorded is None else recorded[0])
+        allowed = space.head.holds(*space.poses.T)
+        if recorded is not None:
+            allowed = allowed & recorded[0]
         if self.policy == "cover" and space.narrow and self.budget == Budget(MOST_GLIMPSES):
             _refuse_endless_sweep(space, allowed)
         everywhere = space.all_round and self.head.tilt.holds(_POLES).all() and allowed.all()
-        if subject == "scene" and not everywhere:
+        if self.memory.panoramic and (has_weights(self.goal) or not everywhere):
             self._reach = Reach(space, allowed)
         return Episodes(agent, policy, space, self.budget, self._rng, recorded)
+
+
+def _memory_for(agent: Agent[Any], given: Memory | None) -> Memory:
+    own = subject_named(str(agent.subject))
+    if given is None:
+        return _NEW_MEMORY[own]()
+    subjects = (own, PHOTO) if agent.takes_patches else (own,)
+    if given.subject not in subjects:
+        name = type(agent).__name__
+        raise InputError(f"agent {name} looks at {own}s, but the memory is for {given.subject}s")
+    return given
+
+
+def _weighted(scores: Tensor, weights: Tensor) -> Tensor:
+    """`scores` [C] times `weights`. Policies score on any scale, so the worst is first made 0."""
+    possible = scores > -torch.inf
+    if not possible.any():
+        return scores
+    lead = scores - scores[possible].min() + 1e-6  # Among equal scores, the weights decide.
+    return torch.where(possible, lead * weights, scores)
 
 
 def _refuse_endless_sweep(space: Space, allowed: Tensor) -> None:
@@ -164,13 +227,9 @@ def _refuse_endless_sweep(space: Space, allowed: Tensor) -> None:
 
 def rehearse(agent: Agent[Any], graph: Graph) -> None:
     """Decide once on a blank frame, so that what cannot work fails now and the rest is warm."""
-    explorer = Explorer(agent, graph.choice.policy, Head(), Budget())
-    lens = Lens.from_fov(*graph.rig.fov or DEFAULT_FOV)
-    explorer.see(
-        Frame(
-            np.zeros((480, 640, 3 if agent.subject == "scene" else 4), np.uint8),
-            Pose(0.0, 0.0),
-            lens,
-        )
-    )
+    goal = load_goal(graph.choice.goal)
+    explorer = Explorer(agent, graph.choice.policy, Head(), Budget(), goal=goal)
+    pixels, lens = np.zeros((480, 640, 3), np.uint8), Lens.from_fov(*graph.rig.fov or DEFAULT_FOV)
+    mask = pixels[..., 0] if explorer.subject.has_mask else None
+    explorer.see(Frame(pixels, Pose(0.0, 0.0), lens, mask=mask))
     explorer.predict()

@@ -1,7 +1,6 @@
 """Checkpoints: safetensors whose header says which agent they fit. Loading one runs no code."""
 
 import dataclasses
-import importlib
 import json
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,12 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from look_around_ros.agents.base import Agent
+from look_around_ros.agents.imports import import_class
 from look_around_ros.errors import InputError, describe, unknown
 from look_around_ros.files import PACKAGE, check_format, named_file, write_whole
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.choices import AgentChoice, refuse_peeking
+from look_around_ros.settings.subjects import Subject
 
 FORMAT = 1
 WEIGHTS = PACKAGE / "agents" / "weights"
@@ -43,15 +44,10 @@ def pick_device(name: str) -> torch.device:
 
 def new_agent(name: str, config: dict[str, Any]) -> Agent[Any]:
     """An untrained agent, by a shipped name or `module:Class`."""
-    module, _, attribute = _CLASSES.get(name, name).partition(":")
-    if not attribute:
+    path = _CLASSES.get(name, name)
+    if not path.partition(":")[2]:
         raise unknown("agent", name, _CLASSES)
-    try:
-        cls = getattr(importlib.import_module(module), attribute)
-    except (ImportError, AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"cannot import agent {name}: {error}") from error
-    if not (isinstance(cls, type) and issubclass(cls, Agent)):
-        raise InputError(f"{name} is not a subclass of look_around_ros.agents.base.Agent")
+    cls: type[Agent[Any]] = import_class("agent", path, Agent)
     return cls(cls.Config.build(config))
 
 
@@ -111,11 +107,11 @@ def load_agent(name: str | Path, device: torch.device | str = "cpu") -> Agent[An
     return agent.to(device).eval()
 
 
-def load_chosen(choice: AgentChoice, budget: Budget, subject: str) -> Agent[Any]:
+def load_chosen(choice: AgentChoice, budget: Budget, subject: Subject | str) -> Agent[Any]:
     """The chosen agent on the chosen device, if it can serve the policy and the budget."""
     refuse_peeking(choice.policy)
     agent = load_agent(choice.agent, pick_device(choice.device))
-    if agent.subject != subject:
+    if agent.subject != str(subject):
         raise InputError(f"agent {choice.agent} looks at {agent.subject}s, not at {subject}s")
     if budget.target_error is not None and type(agent).expected_error is Agent.expected_error:
         raise InputError(f"agent {choice.agent} cannot estimate its error, as target_error needs")

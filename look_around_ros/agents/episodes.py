@@ -57,25 +57,23 @@ class Episodes:
         self.visited = torch.cat([self.visited, (glimpse.pose if aim is None else aim)[:, None]], 1)
         self.state = self.agent.observe(self.state, glimpse)
 
-    def scores(self) -> Tensor:
-        """[B, C] the policy's scores; -inf where a candidate is out of reach or out of time."""
-        pose = self.visited[:, -1]
+    def scores(self, wanted: Tensor | None = None) -> Tensor:
+        """[B, C] the policy's scores; -inf where a candidate is out of reach or out of time.
+
+        The policy takes the candidates that are not `wanted` [B, C] for holes in the world.
+        """
+        pose, usable = self.visited[:, -1], self._recorded
+        if wanted is not None:
+            usable = wanted if usable is None else usable & wanted
         ways, seconds_left = self.space.ways(pose), None
-        if self._recorded is not None:
-            ways = ways * self._recorded
+        if usable is not None:
+            ways = ways * usable
         if self.budget.seconds is not None:
             seconds_left = self.budget.seconds - self.seconds + 1e-4
             ways = ways * (self.space.seconds(pose) <= seconds_left[:, None])
         left = self.budget.most_glimpses - self.glimpses
         outlook = Outlook(
-            self.space,
-            self.visited,
-            ways,
-            left,
-            seconds_left,
-            self.rng,
-            self._recorded,
-            self._gaps,
+            self.space, self.visited, ways, left, seconds_left, self.rng, usable, self._gaps
         )
         return legal_scores(self.agent, self.policy(self.state, outlook), ways)
 

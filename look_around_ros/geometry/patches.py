@@ -1,7 +1,7 @@
 """A picture as a grid of patches, each of which is one glimpse.
 
-A patch's pose is that of its centre if the picture were a panorama, so that the episodes of
-patches and of cameras are stepped and stored alike.
+A patch has the pose and the field of view that it would have if the picture were a panorama, so
+that the episodes of patches and of cameras are stepped and stored alike.
 """
 
 import math
@@ -14,6 +14,7 @@ from torch import Tensor
 
 from look_around_ros.geometry import sphere
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.spaces import Space
 from look_around_ros.settings.motion import Head
 
@@ -22,8 +23,11 @@ SIDE, SIZE = 14, 16
 COUNT, PICTURE = SIDE * SIDE, SIDE * SIZE
 USUAL_START = COUNT // 3
 """The first patch, where one must be named. It is off the centre, as a random one mostly is."""
-PATCH_LENS = Lens(0.0, 0.0)
-"""Marks a glimpse as a patch, which is cut from the picture and has no perspective."""
+LENS = Lens.from_fov(360 / SIDE, 180 / SIDE)
+
+
+class Patch(Glimpse):
+    """A glimpse that is cut from a picture, and so has no perspective."""
 
 
 def patch_poses(device: torch.device | None = None) -> Tensor:
@@ -37,6 +41,11 @@ def patch_at(poses: Tensor) -> Tensor:
     pan, tilt = poses.unbind(-1)
     column, row = ((0.5 - turns) * SIDE for turns in (pan / (2 * torch.pi), tilt / torch.pi))
     return row.long().clamp(0, SIDE - 1) * SIDE + column.floor().long() % SIDE
+
+
+def row_and_column(pose: tuple[float, float]) -> tuple[int, int]:
+    """Of the patch that holds a pose."""
+    return divmod(int(patch_at(torch.tensor(pose))), SIDE)
 
 
 def cut(pictures: Tensor) -> Tensor:
@@ -61,7 +70,7 @@ class PatchSpace(Space):
 
     name: ClassVar[str] = "patches"
     follows_lens: ClassVar[bool] = False
-    lens: Lens = PATCH_LENS
+    lens: Lens = LENS
     head: Head = Head(speed=math.inf, pause=0.0)
 
     @cached_property

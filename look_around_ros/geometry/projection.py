@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from look_around_ros.geometry import object_views, sphere
+from look_around_ros.geometry import sphere
 from look_around_ros.geometry.lens import Lens
 
 
@@ -34,15 +34,12 @@ class Glimpse:
         device: torch.device,
         height: float | None = None,
     ) -> "Glimpse":
-        """A batch of one, from a scene in RGB or from an object in RGBA.
+        """A batch of one, from RGB pixels.
 
-        A scene keeps only the detail that a panorama of `height` needs, which saves most time.
+        It keeps only the detail that a panorama of `height` needs, which saves most time.
         """
-        if pixels.shape[2] == 4:
-            image = torch.from_numpy(object_views.as_view(pixels)).to(device)[None, None]
-        else:
-            image = torch.from_numpy(pixels)[None].permute(0, 3, 1, 2)
-            image = (_fine_enough(image, lens, height) if height else image).to(device) / 255
+        image = torch.from_numpy(pixels)[None].permute(0, 3, 1, 2)
+        image = (_fine_enough(image, lens, height) if height else image).to(device) / 255
         return cls(image, torch.tensor([pose], device=device), lens)
 
 

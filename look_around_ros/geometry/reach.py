@@ -19,7 +19,8 @@ class Reach:
     def __init__(self, space: Space, allowed: Tensor) -> None:
         self._space = space
         self._height = 256 if min(space.lens.fov_deg) < 10 else 64
-        self._angles = sphere.pixel_angles(self._height, space.device)
+        self.angles = sphere.pixel_angles(self._height, space.device)
+        """The pan [2H] and the tilt [H, 1] of the directions that it tells apart."""
         self._seen = torch.zeros(
             self._height, 2 * self._height, dtype=torch.bool, device=space.device
         )
@@ -35,22 +36,22 @@ class Reach:
         """Count the views at `poses` [N, 2] as seen."""
         self._seen |= self._in_view(poses)
 
-    def error_ratio(self, error: Tensor | None) -> float:
-        """The mean error within reach over that of the whole sphere.
+    def error_ratio(self, error: Tensor | None, weights: Tensor | float = 1.0) -> float:
+        """The mean error within reach, under `weights` [H, 2H], over that of the whole sphere.
 
         `error` [1, 1, h, 2h] is what is expected where unseen. Without it, it is taken as even.
         """
         left = ~self._seen * (1.0 if error is None else sphere.resize(error, self._height)[0, 0])
-        area = sphere.sphere_mean(self._visible | self._seen).clamp(min=1e-9)
-        within = sphere.sphere_mean(left * self._visible) / area
+        area = sphere.sphere_mean((self._visible | self._seen) * weights).clamp(min=1e-9)
+        within = sphere.sphere_mean(left * self._visible * weights) / area
         return float(within / sphere.sphere_mean(left).clamp(min=1e-12))
 
     def _in_view(self, poses: Tensor) -> Tensor:
-        return (locate(poses, self._space.lens, *self._angles)[1] > 0).any(0)
+        return (locate(poses, self._space.lens, *self.angles)[1] > 0).any(0)
 
     def _aimed_at(self, table: Tensor) -> Tensor:
         """[H, 2H] the directions within the limits whose nearest candidate is in `table`."""
-        head, (pan, tilt) = self._space.head, self._angles
+        head, (pan, tilt) = self._space.head, self.angles
         pans, tilts = (axis.to(pan.device) for axis in self._space.axes)
         columns, rows = wrap(pan[:, None] - pans).abs().argmin(1), (tilt - tilts).abs().argmin(1)
         within = head.tilt.holds(tilt)

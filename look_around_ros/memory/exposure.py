@@ -15,11 +15,12 @@ _LEAST_GAIN, _LEAST_TINT = 0.02, 0.005
 
 
 class Exposure:
-    """For one episode. A frame that overlaps nothing, or that already agrees, is left alone."""
+    """A frame that overlaps nothing, or that already agrees, is left alone."""
 
     def __init__(self, device: torch.device) -> None:
         self._colours = torch.full((3, _HEIGHT, 2 * _HEIGHT), torch.nan, device=device)
-        self._gains: Tensor | None = None
+        self.gains: Tensor | None = None
+        """[3, 1, 1] by which the latest glimpse was multiplied, if it was."""
 
     def match(self, glimpse: Glimpse) -> Glimpse:
         """Take in a new glimpse, and return it at the exposure and balance of those before it."""
@@ -29,17 +30,18 @@ class Exposure:
         usable = (margins[0] > 0.02) & (colours.amax(0) < 0.95) & (colours.mean(0) > 0.05)
         known = self._colours[0].isfinite()
         overlap = usable & known
-        self._gains = _gains(self._colours[:, overlap], colours[:, overlap])
-        if self._gains is not None:
-            colours = colours * self._gains
+        self.gains = _gains(self._colours[:, overlap], colours[:, overlap])
+        if self.gains is not None:
+            colours = colours * self.gains
         self._colours = torch.where(usable & ~known, colours, self._colours)
-        return self.alike(glimpse)
+        return corrected(glimpse, self.gains)
 
-    def alike(self, glimpse: Glimpse) -> Glimpse:
-        """Another copy of the latest glimpse, changed as that was."""
-        if self._gains is None:
-            return glimpse
-        return dataclasses.replace(glimpse, image=(glimpse.image * self._gains).clamp_(max=1))
+
+def corrected(glimpse: Glimpse, gains: Tensor | None) -> Glimpse:
+    """A glimpse under the `gains` that `Exposure` found for its frame."""
+    if gains is None:
+        return glimpse
+    return dataclasses.replace(glimpse, image=(glimpse.image * gains).clamp_(max=1))
 
 
 def _gains(earlier: Tensor, later: Tensor) -> Tensor | None:

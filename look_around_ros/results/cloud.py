@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from look_around_ros.geometry import sphere
 from look_around_ros.geometry.projection import ray_angles
-from look_around_ros.results.belief import Belief
+from look_around_ros.memory.base import Belief
 from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.motion import Head, Pose
 

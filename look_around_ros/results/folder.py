@@ -13,13 +13,11 @@ from look_around_ros.agents.base import Prediction
 from look_around_ros.errors import InputError, describe
 from look_around_ros.explorer import Decision, Explorer
 from look_around_ros.files import check_format, fresh_folder, read_small, write_whole
-from look_around_ros.geometry import patches
+from look_around_ros.memory.base import Belief
+from look_around_ros.memory.patches import PatchMemory
+from look_around_ros.memory.sphere import SphereMemory
 from look_around_ros.results import pictures
-from look_around_ros.results.belief import Belief, Canvas
-from look_around_ros.results.object_canvas import ObjectCanvas
-from look_around_ros.results.photo_canvas import PhotoCanvas
-from look_around_ros.results.progress import progress_line
-from look_around_ros.results.sphere_canvas import SphereCanvas
+from look_around_ros.results.subject_files import FILES_OF
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.settings.motion import Pose
 
@@ -42,11 +40,14 @@ class EpisodeFolder:
         self.path = wanted
         """Once there is a glimpse, the folder that was created: `wanted`, or a numbered one."""
         self.glimpses: list[dict[str, Any]] = []
-        self._explorer, self._about, self._height = explorer, about, height
-        self.subject = "photo" if photo else explorer.agent.subject
-        self._sweep = sweep or explorer.policy == "cover"
+        self._explorer, self._about = explorer, about
+        if photo or height:
+            sweep = sweep or explorer.memory.is_sweep
+            explorer.memory = PatchMemory(photo) if photo else SphereMemory(height)
+        explorer.memory.is_sweep |= sweep
+        self.subject = explorer.subject.name
+        self._subject_files = FILES_OF[explorer.subject]()
         self._animation: list[Image.Image] = []
-        self._canvas: Canvas | None = PhotoCanvas(photo) if photo else None
         self._prediction: Prediction | None = None
         """After the latest glimpse that was added. It outlives an agent that fails later."""
         self.shown: Belief | None = None
@@ -62,24 +63,14 @@ class EpisodeFolder:
         if not self.glimpses:
             self.path = fresh_folder(self.path)
             (self.path / "glimpses").mkdir()
-        if self._canvas is None:
-            self._canvas = (
-                SphereCanvas(frame, self._height, self._sweep, self._explorer.agent.device)
-                if self.subject == "scene"
-                else ObjectCanvas(frame)
-            )
-        self._canvas.paste(frame, self._explorer.glimpse)
-        before, self.shown = self.shown, self._canvas.belief(self._prediction)
-        count, geometry = len(self.glimpses) + 1, _geometry(frame)
-        self.caption = (
-            "glimpse {}: row {}, column {}".format(count, *geometry["patch"])
-            if "patch" in geometry
-            else progress_line(count, frame.pose, decision.expected_error)
-        )
+        before, self.shown = self.shown, self._explorer.belief()
+        number = len(self.glimpses) + 1
+        self.caption = self._subject_files.caption(number, frame, decision.expected_error)
         animated = pictures.animation_frame(self.shown, before, self.caption)
         self._animation[min(len(self._animation), _MOST_ANIMATED - 1) :] = [animated]
 
         write_whole(self.path / name, pictures.png(frame.image()))
+        self._subject_files.add(frame, name, self.shown)
         pan, tilt = frame.pose.degrees()
         self.glimpses.append(
             {
@@ -89,50 +80,40 @@ class EpisodeFolder:
                 "seconds": round(decision.seconds, 3),
                 "expected_error": decision.expected_error,
                 "image": name,
-                **geometry,
+                **self._subject_files.facts(frame),
                 **more,
             }
         )
         self._write_index("unfinished")
 
     def viewgrid(self) -> Pixels:
-        assert self._canvas and self.shown
-        return pictures.viewgrid(*self._canvas.viewgrid(self.shown))
+        assert self.shown, "nothing has been seen yet"
+        return pictures.viewgrid(*self._explorer.memory.viewgrid(self.shown))
 
     @torch.no_grad()
     def save(self, ended: str) -> None:
         """Write the pictures as they stand, and why the episode `ended`."""
-        assert self._canvas and self._prediction, "nothing has been seen yet"
-        belief = self._canvas.belief(self._prediction, full=True)
-        write_whole(self.path / "belief.png", pictures.png(belief.pixels, self.subject == "scene"))
+        assert self._prediction, "nothing has been seen yet"
+        memory = self._explorer.memory
+        belief = memory.belief(self._prediction, full=True)
+        write_whole(self.path / "belief.png", pictures.png(belief.pixels, memory.panoramic))
         write_whole(self.path / "seen.png", pictures.png(belief.seen * np.uint8(255)))
         write_whole(self.path / "uncertainty.png", pictures.png(pictures.uncertainty(belief)))
         write_whole(self.path / "viewgrid.png", pictures.png(self.viewgrid()))
         write_whole(self.path / "episode.gif", pictures.gif(self._animation))
-        for name, content in self._canvas.recording([g["image"] for g in self.glimpses]).items():
+        for name, content in self._subject_files.contents(memory).items():
             write_whole(self.path / name, content)
         self._write_index(ended)
 
     def _write_index(self, ended: str) -> None:
         explorer = self._explorer
-        index = {
-            "format": FORMAT,
-            "subject": self.subject,
-            "policy": explorer.agent.own_policy
-            if explorer.policy == "learned"
-            else explorer.policy,
-            **self._about,
-        }
+        policy = explorer.agent.own_policy if explorer.policy == "learned" else explorer.policy
+        index = {"format": FORMAT, "subject": explorer.subject.name, "policy": policy}
+        index |= self._about
         index |= {"budget": dataclasses.asdict(explorer.budget), "ended": ended}
         write_whole(
             self.path / "episode.json", json.dumps(index | {"glimpses": self.glimpses}, indent=1)
         )
-
-
-def _geometry(frame: Frame) -> dict[str, Any]:
-    if frame.lens == patches.PATCH_LENS:
-        return {"patch": divmod(int(patches.patch_at(torch.tensor(frame.pose))), patches.SIDE)}
-    return {"camera_matrix": frame.lens.matrix(frame.size)}
 
 
 def read_poses(path: Path) -> list[Pose]:

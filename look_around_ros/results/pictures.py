@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
-from look_around_ros.results.belief import Belief
+from look_around_ros.memory.base import Belief
 from look_around_ros.rig.frame import Pixels
 
 FULL_SCALE = 0.3

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from look_around_ros.settings.fields import Settings, setting
+from look_around_ros.settings.subjects import SCENE, Subject, subject_named
 
 DEFAULT_GLIMPSES = {"scene": 6, "object": 4, "photo": 37}
 MOST_GLIMPSES = 1000
@@ -28,13 +29,13 @@ class Budget(Settings):
         within=(0, 1000),
     )
 
-    def for_subject(self, subject: str) -> "Budget":
+    def for_subject(self, subject: Subject | str) -> "Budget":
         """With the default number of glimpses, if no rule is given."""
-        return Budget(DEFAULT_GLIMPSES[subject]) if self == Budget() else self
+        return Budget(subject_named(str(subject)).default_glimpses) if self == Budget() else self
 
     @property
     def most_glimpses(self) -> int:
-        return self.for_subject("scene").glimpses or MOST_GLIMPSES
+        return self.for_subject(SCENE).glimpses or MOST_GLIMPSES
 
     def verdict(self, glimpses: int, expected_error: float | None, can_move: bool) -> str | None:
         """Why the episode is over, or None while it goes on."""

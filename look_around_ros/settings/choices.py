@@ -1,4 +1,4 @@
-"""Which agent looks, under which policy, on which device."""
+"""Which agent looks, under which policy, on which device and with which goal."""
 
 from dataclasses import dataclass
 
@@ -34,3 +34,6 @@ class AgentChoice(Settings):
     agent: str = setting("sphere", "a shipped agent's name, a checkpoint's path or module:Class")
     policy: str = setting("learned", "what chooses the moves", choices=POLICIES)
     device: str = setting("auto", "cpu, cuda or cuda:N; auto takes a GPU if there is one")
+    goal: str = setting(
+        "everything", "what matters and when it is done: everything or module:Class"
+    )

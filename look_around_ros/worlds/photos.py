@@ -25,7 +25,7 @@ class PhotoWorld:
         """The patches at `poses` [B, R, 2], as B x R rows."""
         rows = torch.arange(len(poses), device=poses.device)[:, None]
         images = self._patches[rows, patches.patch_at(poses)].flatten(0, 1)
-        return Glimpse(images, poses.flatten(0, 1), patches.PATCH_LENS)
+        return patches.Patch(images, poses.flatten(0, 1), patches.LENS)
 
     def recorded(self) -> Tensor:
         """[B, 196] whether a patch shows no hole."""

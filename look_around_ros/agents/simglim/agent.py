@@ -78,7 +78,7 @@ class SimGlimAgent(Agent[SimGlimState]):
         return super().train(mode)
 
     def observe(self, state: SimGlimState | None, glimpse: Glimpse) -> SimGlimState:
-        return (with_patch if glimpse.lens == patches.PATCH_LENS else with_frame)(state, glimpse)
+        return (with_patch if isinstance(glimpse, patches.Patch) else with_frame)(state, glimpse)
 
     def score(self, state: SimGlimState, outlook: Outlook) -> Tensor:
         if not self.training or state.canvas is not None:

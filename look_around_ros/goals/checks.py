@@ -1,0 +1,44 @@
+"""Asking a goal, and checking what it answers. A goal may be anyone's code."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from look_around_ros.errors import InputError
+from look_around_ros.goals.base import Goal, Progress
+from look_around_ros.settings.motion import wrap
+
+
+def has_weights(goal: Goal) -> bool:
+    """Whether some directions may matter more to it than others."""
+    return type(goal).weights is not Goal.weights
+
+
+def checked_weights(goal: Goal, pan: Tensor, tilt: Tensor, progress: Progress) -> Tensor:
+    """The weights of directions of any shape, scaled to at most 1. The goal gets flat copies."""
+    pan, tilt = torch.broadcast_tensors(pan, tilt)
+    given = goal.weights(wrap(pan).flatten().cpu(), tilt.flatten().cpu().clone(), progress)
+    if not isinstance(given, Tensor | np.ndarray):
+        raise _wrong(goal, f"weights of type {type(given).__name__}, not a tensor or an array")
+    if tuple(given.shape) != (pan.numel(),):
+        raise _wrong(goal, f"weights of shape {list(given.shape)}, not {[pan.numel()]}")
+    weights = given.double() if isinstance(given, Tensor) else torch.tensor(given.astype(float))
+    if not (weights.isfinite() & (weights >= 0)).all():
+        raise _wrong(goal, "weights that are NaN, infinite or negative")
+    if weights.any():
+        weights = weights / weights.max()
+    return weights.to(pan).view(pan.shape)
+
+
+def checked_reason(goal: Goal, progress: Progress) -> str | None:
+    """Why the goal is met, on one line."""
+    reason = goal.done(progress)
+    if reason is None:
+        return None
+    if not (isinstance(reason, str) and reason.strip()):
+        raise _wrong(goal, f"a {type(reason).__name__} from done, not a reason in words or None")
+    return " ".join(reason.split())
+
+
+def _wrong(goal: Goal, what: str) -> InputError:
+    return InputError(f"goal {type(goal).__name__} gave {what}")
