@@ -50,7 +50,7 @@ def augment_objects(
 ) -> ObjectWorld:
     """A world from bytes: mirrored, maybe turned over, and a little resized and dimmed."""
     world = ObjectWorld.from_bytes(layers)
-    mirrored, inverted = rng.uniform(1) < 0.5, rng.uniform(1) < 0.5 * upside_down
+    mirrored, inverted = rng.uniform(1) < 0.5, rng.uniform(1) < (0.5 if upside_down else 0.0)
     cells = torch.arange(KEPT.cells, device=layers.device)
     row, column = cells // KEPT.columns, cells % KEPT.columns
     source = torch.where(inverted, KEPT.rows - 1 - row, row) * KEPT.columns
@@ -58,7 +58,7 @@ def augment_objects(
     objects = torch.arange(len(layers), device=layers.device)[:, None]
 
     zoom = (rng.normal(1) * 0.07 * strength).clamp(min=-0.08).exp()
-    scales = (1 - 2 * torch.cat([mirrored, inverted], 1)) * zoom
+    scales = torch.where(torch.cat([mirrored, inverted], 1), -zoom, zoom)
     steps = sphere.pixel_centres(KEPT.size, layers.device)
     grid = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1) * scales[:, None, None]
     views = F.grid_sample(world.pixels[objects, source, 0], grid, "bicubic", align_corners=False)
@@ -69,7 +69,7 @@ def augment_objects(
 def augment_photos(layers: Tensor, rng: BatchRandom, strength: float) -> PhotoWorld:
     """A world from bytes [B, 224, 224, 4]: mirrored, recoloured, and half of them cropped."""
     cropped = rng.uniform(1) < 0.5
-    scales = 1 - rng.uniform(2, high=min(0.3 * strength, 0.8)) * cropped
+    scales = torch.where(cropped, 1 - rng.uniform(2, high=min(0.3 * strength, 0.8)), 1.0)
     shifts = rng.uniform(2, low=-1) * (1 - scales)
     scales[:, 0] *= (rng.uniform() - 0.5).sign()
     steps = sphere.pixel_centres(layers.shape[1], layers.device)

@@ -109,7 +109,7 @@ class Learner:
         for group in self._optimiser.param_groups:
             group["lr"] = self._learning_rate(step)
         self._optimiser.step()
-        self._follow(min(recipe.averaging, step / (step + 10)))
+        self._update_average(min(recipe.averaging, step / (step + 10)))
         return {name: term.detach() for name, term in terms.items()}
 
     def tensors(self) -> dict[str, Tensor]:
@@ -136,7 +136,7 @@ class Learner:
         cooling = (1 + math.cos(math.pi * step / self.stage.steps)) / 2
         return self.recipe.learning_rate * warming * cooling
 
-    def _follow(self, decay: float) -> None:
+    def _update_average(self, decay: float) -> None:
         pairs = [
             (a, o) for a, o in zip(self._average, self._own, strict=True) if a.is_floating_point()
         ]

@@ -60,6 +60,9 @@ class Lineup:
         task, first = self._task, next(iter(agents))
         if fit is not None and fit < 1:
             raise InputError(f"--fit needs at least one scene, not {fit}")
+        for rival in task.rivals:
+            if rivals and rival.agent and agents.get(rival.agent, rival.agent) != rival.agent:
+                raise InputError(f"{rival.agent} is a rival in this task: give yours another name")
         asked = [(name, policy) for name in agents for policy in policies]
         others = [(rival.agent or first, rival.policy) for rival in task.rivals] if rivals else []
         if fit:

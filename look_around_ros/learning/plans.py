@@ -109,7 +109,7 @@ def _best(routes: Tensor, agent: Agent[Any], task: Task, batches: list[Trial]) -
     for count, trial in enumerate(batches, 1):
         for some in alive.split(together):
             totals[some] += _total_errors(routes[some], agent, task, trial)
-        if count & (count - 1) == 0:
+        if count.bit_count() == 1:  # A power of two.
             others = alive[1:][totals[alive[1:]].argsort()]
             alive = torch.cat([alive[:1], others[: max(2, len(others) // 2)]])
     return routes[alive[totals[alive].argmin()]]

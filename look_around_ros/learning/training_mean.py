@@ -41,4 +41,4 @@ class TrainingMean(Agent[Tensor]):
 
     def decode(self, state: Tensor) -> Prediction:
         views = self._views.expand(len(state), -1, -1, -1, -1)
-        return ViewgridPrediction(views, grid=self._grid, origin=state[:, 0] * 0)
+        return ViewgridPrediction(views, grid=self._grid, origin=state.new_zeros(len(state)))

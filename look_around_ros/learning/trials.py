@@ -61,7 +61,7 @@ class Trial(ABC):
         """[B] the mean squared error x1000 or, for labels, 100 if wrong and 0 if right."""
         if isinstance(prediction, LabelPrediction):
             answers = self._by_scene(prediction.chances.argmax(1))
-            return 100.0 * (answers != self.labels[:, None]).flatten()
+            return torch.where(answers == self.labels[:, None], 0.0, 100.0).flatten()
         known = self._mean(self.truth[1]).clamp(min=1e-6)
         errors = self._by_scene(self._mean(self.residual(prediction))) / known[:, None]
         return 1000 * errors.flatten()

@@ -17,7 +17,7 @@ from look_around_ros.settings.camera import DEFAULT_FOV
 from look_around_ros.settings.graph import SimSettings
 from look_around_ros.settings.motion import Pose
 from look_around_ros.settings.rig import Rig
-from look_around_ros.settings.subjects import OBJECT, SCENE, rig_subject_named
+from look_around_ros.settings.subjects import OBJECT, SCENE
 from look_around_ros.simulation import objects
 from look_around_ros.worlds.panorama import PanoramaWorld
 
@@ -45,7 +45,7 @@ def panorama_renderer(path: Path) -> Renderer:
 
 class SimulatedCamera:
     def __init__(self, rig: Rig, settings: SimSettings, render: Renderer) -> None:
-        usual = _USUAL_FOV[rig_subject_named(rig.subject)]
+        usual = _USUAL_FOV[rig.looks_at]
         lens = Lens.from_fov(*settings.sim_fov or rig.fov or usual)
         width = settings.sim_width // 2 * 2
         size = 2 * max(1, round(width * lens.half_height / lens.half_width / 2)), width

@@ -5,12 +5,11 @@ from xml.etree import ElementTree
 
 from look_around_ros.files import shipped
 from look_around_ros.settings.rig import Rig
-from look_around_ros.settings.subjects import rig_subject_named
 from look_around_ros.simulation.head import SimulatedHead
 
 
 def describe_rig(rig: Rig, head: SimulatedHead) -> str:
-    model = rig_subject_named(rig.subject).urdf_model
+    model = rig.looks_at.urdf_model
     robot = ElementTree.parse(shipped("sim", model)).getroot()
     frames = {"base_link": rig.base_frame, "camera_optical_frame": rig.camera_frame}
     for element in robot.iter():

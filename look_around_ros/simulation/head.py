@@ -44,10 +44,10 @@ class SimulatedHead:
             axis.joint: axis.to_joint_range(travel)
             for axis, travel in zip(rig.axes, (self.limits.pan, self.limits.tilt), strict=False)
         }
-        self._motors = {
-            name: _Motor(self.stops.get(name, Range()), *[start.get(name, _HELD_ANGLE)] * 4)
-            for name in rig.joints
-        }
+        self._motors: dict[str, _Motor] = {}
+        for name in rig.joints:
+            angle, stops = start.get(name, _HELD_ANGLE), self.stops.get(name, Range())
+            self._motors[name] = _Motor(stops, angle, output=angle, setpoint=angle, goal=angle)
         self._random = random.Random(settings.sim_seed)
         self._rested = math.inf
         self.jammed = 0.0
@@ -85,7 +85,9 @@ class SimulatedHead:
         before = self.angles
         for _ in range(steps):
             self.jammed = max(0.0, self.jammed - seconds / steps)
-            for motor in self._motors.values() if not self.jammed else ():
+            if self.jammed:
+                continue
+            for motor in self._motors.values():
                 self._turn(motor, min(seconds, 1.0) / steps)
         self._rested = self._rested + seconds if before == self.angles else 0.0
 

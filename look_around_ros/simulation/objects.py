@@ -22,7 +22,7 @@ _RAYS = 192
 def painted(mesh: Mesh, pose: Pose, size: int) -> Pixels:
     """[size, size, 4] whose alpha marks the object."""
     shades = mesh.render(*pose, size)[..., None]
-    return np.dstack([shades * _PAINT, (shades > 0) * 255]).astype(np.uint8)
+    return np.dstack([shades * _PAINT, np.where(shades > 0, 255, 0)]).astype(np.uint8)
 
 
 class ObjectRenderer:

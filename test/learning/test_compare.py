@@ -59,6 +59,7 @@ def test_instances_are_told_apart_and_left_as_they_were(panoramas, tmp_path):
         ({"policies": []}, "policies is empty"),
         ({"split": "tset"}, "did you mean 'test'"),
         ({"budget": Budget(target_error=9)}, "not by target_error"),
+        ({"agents": {"inpaint": "sphere"}}, "give yours another name"),
         ({"agents": [Tint]}, "an instance of Agent"),
     ],
 )

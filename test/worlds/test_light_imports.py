@@ -1,0 +1,37 @@
+"""A robot's install lacks the libraries for training, meshes and rare formats."""
+
+import subprocess
+import sys
+
+import pytest
+
+from helpers import index, scene
+
+HEAVY = ("trimesh", "embreex", "collada", "OpenEXR", "tensorboard", "tqdm", "matplotlib", "timm")
+
+
+def run_without(libraries, code):
+    hide = f"import sys; sys.modules |= dict.fromkeys({libraries})"
+    subprocess.run([sys.executable, "-c", f"{hide}\n{code}"], check=True)
+
+
+def test_exploring_a_jpeg_needs_no_heavy_library():
+    arguments = ["explore", str(scene()), "--glimpses", "2", "--out", "out"]
+    code = f"from look_around_ros.cli.main import main; sys.exit(main({arguments}))"
+    run_without((*HEAVY, "rosbags", "mcap"), code)
+    assert len(index("out/courtyard")["glimpses"]) == 2
+
+
+def test_the_nodes_of_a_run_need_no_heavy_library():
+    """They do need rosbags, which decodes image messages."""
+    pytest.importorskip("rclpy", reason="needs ROS 2")
+    code = """
+from look_around_ros.agents.checkpoint import load_agent
+from look_around_ros.nodes.process import node_class
+from look_around_ros.settings.graph import Graph
+
+graph = Graph.build({})
+assert all(map(node_class, graph.nodes + graph.helpers))
+load_agent(graph.choice.agent)
+"""
+    run_without((*HEAVY, "mcap"), code)
