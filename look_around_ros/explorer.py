@@ -17,7 +17,7 @@ from look_around_ros.batch_random import BatchRandom
 from look_around_ros.errors import InputError
 from look_around_ros.geometry.covering import covering
 from look_around_ros.geometry.lens import Lens
-from look_around_ros.geometry.patches import Patch, PatchSpace
+from look_around_ros.geometry.patches import PatchSpace
 from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.reach import Reach
 from look_around_ros.geometry.spaces import Space, ViewgridSpace
@@ -33,7 +33,7 @@ from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.camera import DEFAULT_FOV
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Head, Pose
-from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject, subject_named
+from look_around_ros.settings.subjects import OBJECT, SCENE, Subject
 
 _OFF_TARGET = math.radians(10)
 _POLES = torch.tensor([-math.pi / 2, math.pi / 2])
@@ -105,7 +105,7 @@ class Explorer:
             raise InputError(f"an agent for {self.subject}s takes frames in {wanted}")
         self._prediction = None
         glimpse = self.memory.add(frame, self.agent.device, self.agent.detail)
-        episode = self._episode = self._episode or self._begin(glimpse, frame.pose.pan)
+        episode = self._episode = self._episode or self._begin(frame.lens, frame.pose.pan)
         aim = glimpse.pose.new_tensor([self._aim]) if self._on_target(frame.pose) else None
         episode.observe(glimpse, self._seconds_until(frame), aim)
 
@@ -176,13 +176,13 @@ class Explorer:
             weights = checked_weights(self.goal, *self._reach.angles, progress)
         return whole.item() * self._reach.error_ratio(self.predict().error, weights)
 
-    def _begin(self, first: Glimpse, pan: float) -> Episodes:
+    def _begin(self, lens: Lens, pan: float) -> Episodes:
         agent = self.agent
         self.budget = self.budget.for_subject(self.subject)
-        if isinstance(first, Patch):
+        if self.subject.seen_in_patches:
             space: Space = PatchSpace(device=agent.device)
         else:
-            space = agent.space(first.lens, self.head, pan, agent.device)
+            space = agent.space(lens, self.head, pan, agent.device)
         policy = make_policy(self.policy, agent, space)
         recorded = self._recorded(space) if self._recorded else None
         allowed = space.head.holds(*space.poses.T)
@@ -191,17 +191,17 @@ class Explorer:
         if self.policy == "cover" and space.narrow and self.budget == Budget(MOST_GLIMPSES):
             _refuse_endless_sweep(space, allowed)
         everywhere = space.all_round and self.head.tilt.holds(_POLES).all() and allowed.all()
-        if self.memory.panoramic and (has_weights(self.goal) or not everywhere):
+        if self.subject.camera_turns and (has_weights(self.goal) or not everywhere):
             self._reach = Reach(space, allowed)
         return Episodes(agent, policy, space, self.budget, self._rng, recorded)
 
 
 def _memory_for(agent: Agent[Any], given: Memory | None) -> Memory:
-    own = subject_named(str(agent.subject))
+    own = agent.looks_at
     if given is None:
         return _NEW_MEMORY[own]()
-    subjects = (own, PHOTO) if agent.takes_patches else (own,)
-    if given.subject not in subjects:
+    as_patches = given.subject.seen_in_patches and agent.takes_patches
+    if given.subject is not own and not as_patches:
         name = type(agent).__name__
         raise InputError(f"agent {name} looks at {own}s, but the memory is for {given.subject}s")
     return given

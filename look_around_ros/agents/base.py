@@ -16,6 +16,7 @@ from look_around_ros.geometry.spaces import Space
 from look_around_ros.geometry.viewgrid import Viewgrid
 from look_around_ros.settings.fields import Settings
 from look_around_ros.settings.motion import Head
+from look_around_ros.settings.subjects import Subject, rig_subject_named
 
 State = TypeVar("State")
 
@@ -130,7 +131,7 @@ class Agent(nn.Module, ABC, Generic[State]):
 
     Config: ClassVar[type[Settings]] = Settings
     subject = "scene"
-    """What it looks at: `scene` or `object`."""
+    """The name of what it looks at: `scene` or `object`."""
     detail: int | None = None
     """The height of the panorama whose detail it uses. Finer frames of a scene are reduced."""
     takes_patches = False
@@ -146,6 +147,10 @@ class Agent(nn.Module, ABC, Generic[State]):
         self.unfitted: set[str] = set()
         """The names of its own policies that these weights were never trained for."""
         self.register_buffer("_anchor", torch.empty(0), persistent=False)
+
+    @property
+    def looks_at(self) -> Subject:
+        return rig_subject_named(self.subject)
 
     @property
     def device(self) -> torch.device:

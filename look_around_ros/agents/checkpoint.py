@@ -16,7 +16,7 @@ from look_around_ros.errors import InputError, describe, unknown
 from look_around_ros.files import PACKAGE, check_format, named_file, write_whole
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.choices import AgentChoice, refuse_peeking
-from look_around_ros.settings.subjects import Subject
+from look_around_ros.settings.subjects import Subject, subject_named
 
 FORMAT = 1
 WEIGHTS = PACKAGE / "agents" / "weights"
@@ -111,7 +111,7 @@ def load_chosen(choice: AgentChoice, budget: Budget, subject: Subject | str) -> 
     """The chosen agent on the chosen device, if it can serve the policy and the budget."""
     refuse_peeking(choice.policy)
     agent = load_agent(choice.agent, pick_device(choice.device))
-    if agent.subject != str(subject):
+    if agent.looks_at is not subject_named(str(subject)):
         raise InputError(f"agent {choice.agent} looks at {agent.subject}s, not at {subject}s")
     if budget.target_error is not None and type(agent).expected_error is Agent.expected_error:
         raise InputError(f"agent {choice.agent} cannot estimate its error, as target_error needs")

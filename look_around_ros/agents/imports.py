@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from look_around_ros.errors import InputError
+from look_around_ros.errors import InputError, MissingExtraError
 
 
 def import_class(kind: str, name: str, base: type) -> Any:
@@ -11,6 +11,8 @@ def import_class(kind: str, name: str, base: type) -> Any:
     module, _, attribute = name.partition(":")
     try:
         cls = getattr(importlib.import_module(module), attribute)
+    except MissingExtraError:
+        raise
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise InputError(f"cannot import {kind} {name}: {error}") from error
     if not (isinstance(cls, type) and issubclass(cls, base)):

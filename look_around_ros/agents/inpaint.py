@@ -7,8 +7,8 @@ from torch import Tensor
 
 from look_around_ros.agents.base import Agent, Outlook, Prediction
 from look_around_ros.agents.sweeps import sweep
+from look_around_ros.geometry.mosaic import Mosaic
 from look_around_ros.geometry.projection import Glimpse
-from look_around_ros.memory.mosaic import Mosaic
 
 _HEIGHT = 128
 _RADIUS = 3

@@ -22,7 +22,7 @@ def covering(space: Space) -> Tensor:
 
 
 def _greedily(space: Space) -> Tensor:
-    """Again and again the view that adds most. It takes few views, but suits only wide ones."""
+    """Keeps picking the view that adds most. This needs few views, but suits only a wide lens."""
     angles, lens = sphere.pixel_angles(64, space.device), space.lens
 
     def inside(share: float) -> Tensor:
@@ -69,4 +69,5 @@ def _every(step: int, count: int, closed: bool) -> Tensor:
     """Indices spread evenly at most `step` apart: round a circle if `closed`, else end to end."""
     span = count if closed else count - 1
     parts = max(1, math.ceil(span / max(step, 1)))
-    return (torch.arange(parts + (not closed)) * span // parts).unique()
+    stops = parts if closed else parts + 1
+    return (torch.arange(stops) * span // parts).unique()

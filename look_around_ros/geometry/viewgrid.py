@@ -9,6 +9,7 @@ from torch import Tensor
 from look_around_ros.geometry import object_views, sphere
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.projection import Glimpse, project
+from look_around_ros.settings.subjects import OBJECT, SCENE, Subject
 
 _ON_ROW = math.radians(5)
 
@@ -95,8 +96,8 @@ class Viewgrid:
         return sphere.blur(torch.stack(panoramas))
 
 
-GRIDS = {
-    "scene": Viewgrid(),
-    "object": Viewgrid(rows=7, columns=12, fov_deg=object_views.FOV_DEG, reach=(2, 2)),
+GRIDS: dict[Subject, Viewgrid] = {
+    SCENE: Viewgrid(),
+    OBJECT: Viewgrid(rows=7, columns=12, fov_deg=object_views.FOV_DEG, reach=(2, 2)),
 }
 """The paper's, by subject."""

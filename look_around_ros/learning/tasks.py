@@ -102,7 +102,7 @@ class ViewgridTask(Task):
         if camera != IdealCamera():
             raise InputError(f"task {self.name} has its own lens, moves and starts")
         super().__init__(camera, budget)
-        self.grid = GRIDS[self.subject.name]
+        self.grid = GRIDS[self.subject]
 
     def space(self, agent: Agent[Any], device: torch.device) -> Space:
         return ViewgridSpace(self.grid.lens, device=device, grid=self.grid)

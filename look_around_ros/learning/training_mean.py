@@ -22,7 +22,7 @@ class TrainingMean(Agent[Tensor]):
 
     def __init__(self, task: Task, training: SceneSet, device: torch.device) -> None:
         super().__init__(None)
-        self.subject, self._grid = task.subject.name, GRIDS[task.subject.name]
+        self.subject, self._grid = task.subject.name, GRIDS[task.subject]
         self.to(device)
         sums: Any = 0
         for trial in trials(self, task, training.across_places(_SCENES).rendered(), 16):

@@ -11,9 +11,9 @@ from torch import Tensor
 from look_around_ros.agents.base import Prediction
 from look_around_ros.agents.lookaround.recogniser import LabelPrediction
 from look_around_ros.geometry import sphere
+from look_around_ros.geometry.mosaic import Mosaic
 from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.spaces import Space, ViewgridSpace
-from look_around_ros.memory.mosaic import Mosaic
 from look_around_ros.worlds.objects import KEPT
 
 SCORED_HEIGHT = 128

@@ -48,8 +48,6 @@ class Memory(ABC):
     """
 
     subject: ClassVar[Subject]
-    panoramic: ClassVar[bool] = False
-    """Whether its beliefs are panoramas of the whole sphere."""
 
     def __init__(self) -> None:
         self.is_sweep = False

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 
 from look_around_ros.geometry import sphere
+from look_around_ros.geometry.exposure import Exposure, corrected
+from look_around_ros.geometry.mosaic import Mosaic
 from look_around_ros.geometry.pixels import to_bytes
 from look_around_ros.geometry.projection import Glimpse, ViewCutter
 from look_around_ros.geometry.viewgrid import Viewgrid
 from look_around_ros.memory.base import Belief, Guess, Memory
-from look_around_ros.memory.exposure import Exposure, corrected
-from look_around_ros.memory.mosaic import Mosaic
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.settings.subjects import SCENE
 
@@ -40,7 +40,7 @@ class _MatchedFrame:
 class SphereMemory(Memory):
     """As fine as the first frame's pixels, or as a panorama of `height`, up to a limit."""
 
-    subject, panoramic = SCENE, True
+    subject = SCENE
 
     def __init__(self, height: int | None = None) -> None:
         super().__init__()
@@ -48,6 +48,7 @@ class SphereMemory(Memory):
         self._exposure: Exposure | None = None
         self._latest: _MatchedFrame | None = None
         self._waiting: deque[_MatchedFrame] = deque()
+        self._waiting_bytes = 0
         self._mosaics: dict[int, Mosaic] = {}
         self._belief_height = DISPLAY_HEIGHT
 
@@ -57,9 +58,10 @@ class SphereMemory(Memory):
         glimpse = self._exposure.match(glimpse)
         kept = dataclasses.replace(frame, pixels=frame.pixels.copy())  # Cameras reuse buffers.
         self._latest = _MatchedFrame(kept, self._exposure.gains, device)
-        while sum(each.frame.pixels.nbytes for each in self._waiting) > MOST_WAITING_BYTES:
+        while self._waiting_bytes > MOST_WAITING_BYTES:
             self._paste_oldest()
         self._waiting.append(self._latest)
+        self._waiting_bytes += kept.pixels.nbytes
         return glimpse
 
     def latest(self) -> Glimpse:
@@ -93,6 +95,7 @@ class SphereMemory(Memory):
 
     def _paste_oldest(self) -> None:
         oldest = self._waiting.popleft()
+        self._waiting_bytes -= oldest.frame.pixels.nbytes
         if not self._mosaics:
             self._make_mosaics(oldest.frame, oldest.device)
         for mosaic in self._mosaics.values():

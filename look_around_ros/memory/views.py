@@ -15,7 +15,7 @@ from look_around_ros.memory.base import Belief, Guess, Memory
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.settings.subjects import OBJECT
 
-_GRID = GRIDS[OBJECT.name]
+_GRID = GRIDS[OBJECT]
 _SHOWN, _FULL = 48, 128
 
 

@@ -96,7 +96,8 @@ class EpisodeFolder:
         assert self._prediction, "nothing has been seen yet"
         memory = self._explorer.memory
         belief = memory.belief(self._prediction, full=True)
-        write_whole(self.path / "belief.png", pictures.png(belief.pixels, memory.panoramic))
+        is_panorama = memory.subject.camera_turns
+        write_whole(self.path / "belief.png", pictures.png(belief.pixels, is_panorama))
         write_whole(self.path / "seen.png", pictures.png(belief.seen * np.uint8(255)))
         write_whole(self.path / "uncertainty.png", pictures.png(pictures.uncertainty(belief)))
         write_whole(self.path / "viewgrid.png", pictures.png(self.viewgrid()))

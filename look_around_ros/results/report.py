@@ -5,12 +5,14 @@ import io
 from html import escape
 from typing import Any
 
-import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-
+from look_around_ros.errors import needs_extra
 from look_around_ros.results import pictures, tables
 from look_around_ros.rig.frame import Pixels
+
+with needs_extra("train"):
+    import matplotlib
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _STYLE = """
 body { font: 15px/1.4 system-ui, sans-serif; margin: 2em auto; max-width: 80em; padding: 0 1em }
@@ -27,7 +29,7 @@ def report(result: dict[str, Any], episodes: list[tuple[str, Pixels]]) -> str:
         f"<p>{escape(tables.headline(result))}</p>",
         table(tables.rows(result)),
         *(f"<h2>{name}</h2>{table(rows)}" for name, rows in tables.other_metrics(result).items()),
-        f"<p>{escape(tables.PEEKS)}</p>" * any(method["peeks"] for method in methods),
+        f"<p>{escape(tables.PEEKS)}</p>" if any(method["peeks"] for method in methods) else "",
         "<h2>Error and moves</h2>",
         image(_charts(result), "error against glimpses, and the moves made"),
         "<h2>Episodes</h2><p>The truth, then the belief after each glimpse. What was seen is "
@@ -78,7 +80,7 @@ def image(png: bytes, description: str) -> str:
 
 def curve(axes: Axes, method: dict[str, Any], x: list[float] | None, y: list[float]) -> None:
     """One method's line, against glimpses unless `x` is given. It is dashed if it peeks."""
-    name = method["name"] + " *" * method["peeks"]
+    name = tables.marked_name(method)
     axes.plot(x or range(1, len(y) + 1), y, "o--" if method["peeks"] else "o-", ms=3, label=name)
     axes.grid(alpha=0.3)
 

@@ -3,10 +3,12 @@
 from html import escape
 from typing import Any
 
-from matplotlib.figure import Figure
-
+from look_around_ros.errors import needs_extra
 from look_around_ros.results import pictures, report, tables
 from look_around_ros.rig.frame import Pixels
+
+with needs_extra("train"):
+    from matplotlib.figure import Figure
 
 _SETS = ("sun360", "ade20k", "coco")
 _PUBLISHED = {

@@ -30,22 +30,26 @@ def rows(result: dict[str, Any]) -> list[list[str]]:
     """A heading and a row a method. Differences and ratios are paired with the first method."""
     published = any("published" in method for method in result["methods"])
     table = [["agent / policy", "glimpses", "seconds", "error", "first - this", "first / this"]]
-    table[0] += ["published"] * published
+    if published:
+        table[0].append("published")
     for method in result["methods"]:
-        row = [method["name"] + " *" * method["peeks"], f"{method['glimpses']:.1f}"]
+        row = [marked_name(method), f"{method['glimpses']:.1f}"]
         row += [f"{method['seconds'][-1]:.1f}", figure(method["error"][-1], method["interval"], 2)]
         for key, digits in (("first_minus_this", 2), ("first_over_this", 3)):
             row.append(figure(method.get(key), method.get(f"{key}_interval"), digits))
-        table.append(row + [figure(method.get("published"), None, 2)] * published)
+        if published:
+            row.append(figure(method.get("published"), None, 2))
+        table.append(row)
     return table
 
 
 def text(result: dict[str, Any]) -> str:
-    footnote = [PEEKS] * any(method["peeks"] for method in result["methods"])
     lines = [headline(result), "", *aligned(rows(result))]
     for name, table in other_metrics(result).items():
         lines += ["", name, *aligned(table)]
-    return "\n".join(lines + footnote)
+    if any(method["peeks"] for method in result["methods"]):
+        lines.append(PEEKS)
+    return "\n".join(lines)
 
 
 def other_metrics(result: dict[str, Any]) -> dict[str, list[list[str]]]:
@@ -85,16 +89,18 @@ def transfer_rows(result: dict[str, Any]) -> list[list[str]]:
         each = [
             " ".join(f"{value:.1f}" for value in values) for values in (curve, method["by_seed"])
         ]
-        name, final = (
-            method["name"] + " *" * method["peeks"],
-            figure(curve[-1], method["interval"], 1),
-        )
+        name, final = marked_name(method), figure(curve[-1], method["interval"], 1)
         table.append([name, each[0], final, lead, each[1], f"{method['accuracy'][-1]:.1f}"])
     return table
 
 
 def transfer_text(result: dict[str, Any]) -> str:
     return "\n".join([transfer_headline(result), "", *aligned(transfer_rows(result)), PEEKS])
+
+
+def marked_name(method: dict[str, Any]) -> str:
+    """With a star if the method peeks."""
+    return f"{method['name']} *" if method["peeks"] else method["name"]
 
 
 def aligned(table: list[list[str]]) -> list[str]:

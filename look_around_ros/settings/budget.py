@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.subjects import SCENE, Subject, subject_named
 
-DEFAULT_GLIMPSES = {"scene": 6, "object": 4, "photo": 37}
 MOST_GLIMPSES = 1000
 
 

@@ -11,9 +11,9 @@ from PIL import Image
 
 from look_around_ros.errors import InputError
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.mosaic import Mosaic
 from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.spaces import CPU
-from look_around_ros.memory.mosaic import Mosaic
 from look_around_ros.worlds.images import SUFFIXES, read_image
 
 _WORDS = {

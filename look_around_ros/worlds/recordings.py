@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from look_around_ros.bags.frames import glimpses
 from look_around_ros.bags.storage import Bag
 from look_around_ros.geometry import object_views
+from look_around_ros.geometry.exposure import Exposure
+from look_around_ros.geometry.mosaic import Mosaic
 from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.spaces import CPU
-from look_around_ros.memory.exposure import Exposure
-from look_around_ros.memory.mosaic import Mosaic
 from look_around_ros.settings.rig import Rig
 
 

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 from look_around_ros.geometry import sphere
 from look_around_ros.geometry.covering import covering
+from look_around_ros.geometry.exposure import Exposure
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.mosaic import Mosaic
 from look_around_ros.geometry.projection import (
     Glimpse,
     ViewCutter,
@@ -20,8 +22,6 @@ from look_around_ros.geometry.projection import (
 )
 from look_around_ros.geometry.spaces import Space, ViewgridSpace
 from look_around_ros.geometry.viewgrid import Viewgrid
-from look_around_ros.memory.exposure import Exposure
-from look_around_ros.memory.mosaic import Mosaic
 from look_around_ros.settings.motion import Head, Range
 from look_around_ros.worlds.panorama import PanoramaWorld
 

@@ -8,9 +8,9 @@ import torch
 import trimesh
 
 from look_around_ros.errors import Fault, InputError
+from look_around_ros.geometry.exposure import Exposure
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.projection import Glimpse
-from look_around_ros.memory.exposure import Exposure
 from look_around_ros.rig.calibration import LensSource
 from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.separation import Backdrop

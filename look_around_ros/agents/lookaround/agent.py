@@ -16,8 +16,9 @@ from look_around_ros.agents.lookaround.recurrent import (
 )
 from look_around_ros.geometry.viewgrid import Viewgrid
 from look_around_ros.precision import mixed_precision
+from look_around_ros.settings.subjects import OBJECT, SCENE
 
-_LOSS_SCALE = {"scene": 50.0, "object": 100.0}
+_LOSS_SCALE = {SCENE: 50.0, OBJECT: 100.0}
 """Brings a typical error near one, against which the entropy bonus is weighed."""
 
 
@@ -64,7 +65,7 @@ class LookAroundAgent(RecurrentAgent):
         wanted = (truth[:, None] - self.mean_pixel) / SPREAD
         squared = F.mse_loss(maps, wanted.expand_as(maps), reduction="none")
         errors = (squared.mean(-3) * known[:, None, :, 0]).mean((-2, -1))
-        errors = _LOSS_SCALE[self.subject] * SPREAD**2 * errors.view(*codes.shape[:2], -1)
+        errors = _LOSS_SCALE[self.looks_at] * SPREAD**2 * errors.view(*codes.shape[:2], -1)
         # Seen views are pasted, so their error is zero from then on.
         unseen = (self.grid.shown(last.poses).cumsum(1) == 0).unbind(1)
         errors = (errors * torch.stack([unseen[step] for step in steps], 1)).mean(2)

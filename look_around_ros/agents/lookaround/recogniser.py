@@ -82,7 +82,7 @@ class Guided(Agent[tuple[Any, Any]]):
 
     def __init__(self, recogniser: Agent[Any], guide: Agent[Any]) -> None:
         super().__init__(recogniser.config)
-        if guide.subject != recogniser.subject:
+        if guide.looks_at is not recogniser.looks_at:
             raise InputError(f"a policy for {guide.subject}s cannot look at {recogniser.subject}s")
         self.recogniser, self.guide, self.subject = recogniser, guide, guide.subject
 

@@ -18,16 +18,19 @@ from look_around_ros.geometry.spaces import RingSpace, Space, ViewgridSpace
 from look_around_ros.geometry.viewgrid import GRIDS
 from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.motion import Head
+from look_around_ros.settings.subjects import OBJECT, RIG_SUBJECTS, SCENE
 
 SPREAD = 0.25
 """Pixels enter and leave the network in these units, about their mean."""
 _NARROWEST = 2 / 3
 """The share of a view's angle that a real lens must span. Its edge is continued over the rest."""
+_INPUTS = {SCENE: (3, 0.45, 5), OBJECT: (1, 0.15, 3)}
+"""A view's channels, its mean pixel, and the moves in an episode of the paper."""
 
 
 @dataclass(frozen=True)
 class RecurrentConfig(Settings):
-    subject: str = setting("scene", "what it looks at", choices=("scene", "object"))
+    subject: str = setting("scene", "what it looks at", choices=tuple(RIG_SUBJECTS))
     dead_reckoning: bool = setting(
         True, "also sense the cell reached, one-hot, as the sum of the moves so far gives it"
     )
@@ -66,22 +69,24 @@ class RecurrentAgent(Agent[RecurrentState]):
 
     def __init__(self, config: RecurrentConfig) -> None:
         super().__init__(config)
-        self.subject, scene = config.subject, config.subject == "scene"
-        self.grid = grid = GRIDS[config.subject]
-        self.channels, self.mean_pixel, self.moves = (3, 0.45, 5) if scene else (1, 0.15, 3)
-        sensed = 3 + config.dead_reckoning * (grid.rows + grid.columns)
+        self.subject = config.subject
+        self.grid = grid = GRIDS[self.looks_at]
+        self.channels, self.mean_pixel, self.moves = _INPUTS[self.looks_at]
+        sensed = 3 + grid.rows + grid.columns if config.dead_reckoning else 3
         self.sense = modules.Sense(self.channels, sensed)
         self.fuse = modules.fuse()
         self.aggregate = nn.LSTMCell(modules.CODE, modules.CODE)
         known = modules.CODE + sensed + 1
-        self.act = modules.act(known + config.dead_reckoning * len(grid.moves), len(grid.moves))
-        self.turn = None if scene else modules.act(known + grid.columns, grid.columns)
+        been_there = len(grid.moves) if config.dead_reckoning else 0
+        self.act = modules.act(known + been_there, len(grid.moves))
+        on_turntable = not self.looks_at.camera_turns
+        self.turn = modules.act(known + grid.columns, grid.columns) if on_turntable else None
         """ACT for a turntable, which has one elevation and reaches every azimuth."""
         self.register_buffer("mean_reward", torch.zeros(()))
 
     def space(self, lens: Lens, head: Head, origin: float, device: torch.device) -> Space:
         needed = self.grid.fov_deg * _NARROWEST
-        if self.subject == "scene" and min(lens.fov_deg) < needed - 1e-6:
+        if self.looks_at.camera_turns and min(lens.fov_deg) < needed - 1e-6:
             size = "{:.0f} x {:.0f}".format(*lens.fov_deg)
             raise InputError(
                 f"a lens of {size} degrees is too narrow for agent lookaround, "
@@ -102,7 +107,7 @@ class RecurrentAgent(Agent[RecurrentState]):
         shift = F.pad(origin[:, None], (0, 1))
         pose = self.grid.poses(origin.device)[self.grid.nearest(glimpse.pose, origin)]
         view = glimpse.image
-        if self.subject == "object":
+        if self.looks_at.has_mask:
             pose = torch.stack([pose[:, 0], glimpse.pose[:, 1]], 1)  # Maybe between two rows.
             view = view / view.amax((2, 3), keepdim=True).clamp(min=0.2)  # Whatever its paint.
         elif glimpse.lens != self.grid.lens or view.shape[-1] != self.grid.size:

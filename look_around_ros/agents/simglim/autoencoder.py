@@ -5,10 +5,13 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
+from look_around_ros.errors import needs_extra
 from look_around_ros.geometry.patches import COUNT, SIZE
+
+with needs_extra("simglim"):
+    from timm.models.vision_transformer import Block
 
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 """ImageNet's, in which an MAE reads and predicts pixels."""

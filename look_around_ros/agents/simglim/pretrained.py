@@ -8,12 +8,14 @@ from typing import Any
 
 import safetensors.torch
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors import SafetensorError
 from torch import Tensor
 
-from look_around_ros.errors import InputError, describe
+from look_around_ros.errors import InputError, describe, needs_extra
 from look_around_ros.geometry import patches
+
+with needs_extra("simglim"):
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 FOLDER_VARIABLE = "LOOK_AROUND_MAE"
 """Names a folder that is read instead of the model that an agent or a recipe names."""

@@ -98,7 +98,8 @@ class Planner:
         the one that is worth most alone."""
         barred = ~useful * _NEVER
         views = error.new_ones(len(error), depth, error.shape[1])
-        for slot in [*range(depth)] * 2 * (depth > 1):
+        slots = list(range(depth)) if depth > 1 else []
+        for slot in slots * 2:
             views[:, slot] = 1
             views[:, slot] = self._leaves[(self._left(error * views.prod(1)) + barred).argmin(1)]
         first = (error[:, None] * views).sum(-1).argmin(1)
@@ -111,14 +112,14 @@ class Planner:
         prices = error.new_tensor(PRICES if timed else (0.0,)).repeat(len(error))[:, None]
         searches = len(prices) // len(error)
         spent = self._lattice.seconds(outlook.visited[:, -1]).masked_fill(~useful, _NEVER)
-        limit = (
-            spent[:, 0] * 0 + _NEVER / 2 if outlook.seconds_left is None else outlook.seconds_left
-        )
+        limit = outlook.seconds_left
+        if limit is None:
+            limit = torch.full_like(spent[:, 0], _NEVER / 2)
         left, spent, limit, remains = (
             rows.repeat_interleave(searches, 0)
             for rows in (self._left(error), spent, limit[:, None], error[:, None])
         )
-        rate = ((1 - left) / spent).amax(1, keepdim=True) * timed
+        rate = ((1 - left) / spent).amax(1, keepdim=True) if timed else torch.zeros_like(limit)
         rows = torch.arange(len(left), device=error.device)[:, None]
         best, first = left, torch.arange(count, device=error.device).expand_as(left)
         for step in range(1, depth):
