@@ -14,7 +14,7 @@ from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.glimpse_parts import PARTS, GlimpseParts
 from look_around_ros.rig.joints import STILL
-from look_around_ros.rig.protocol import EpisodeState, stamp_ns
+from look_around_ros.rig.protocol import RUNNING, EpisodeState, stamp_ns, tagged_episode
 from look_around_ros.rig.separation import Backdrop
 from look_around_ros.settings.motion import Head, Pose, wrap
 from look_around_ros.settings.rig import Rig
@@ -31,7 +31,7 @@ class RecordedGlimpse:
     state: EpisodeState
     """Its episode. That of a bag without episodes has no name and an unlimited head."""
     frame: Frame
-    time: float
+    """With the time at which it was recorded."""
 
 
 def glimpses(bag: Bag, rig: Rig, recapture: bool = False) -> Iterator[RecordedGlimpse]:
@@ -55,7 +55,8 @@ def _announced(bag: Bag, homes: list[str]) -> Iterator[RecordedGlimpse]:
     parts = {home: GlimpseParts() for home in homes}
     names = {home + name: (home, name) for home in homes for name in (*PARTS, "episode")}
     states: dict[str, EpisodeState] = {}
-    steps: dict[str, int] = {}
+    running: dict[str, str] = {}
+    taken: set[tuple[str, int]] = set()
     lack = f"it lacks a whole glimpse of an episode announced on {homes[0]}episode"
     for record in bag.records(names):
         if record.topic not in names:
@@ -64,14 +65,20 @@ def _announced(bag: Bag, homes: list[str]) -> Iterator[RecordedGlimpse]:
         if name == "episode":
             state = EpisodeState.decode(record.message().data)
             states[state.episode] = state
-        elif joined := parts[home].add(name, record.message()):
-            tag, frame = joined
+            running[home] = state.episode if state.status == RUNNING else ""
+        elif glimpse := parts[home].add(name, record.message()):
+            frame = glimpse.frame
+            # Protocol 1 named the episode in place of the frame.
+            if episode := tagged_episode(frame.base_frame):
+                frame = dataclasses.replace(frame, base_frame=Frame.base_frame)
+            episode = episode or running.get(home)
             if frame.mask is not None and not frame.mask.any():
                 lack = "no object found: the mask of every glimpse is empty"
-            elif tag.episode in states and tag.step > steps.get(tag.episode, -1):
-                steps[tag.episode] = tag.step
-                yield RecordedGlimpse(states[tag.episode], frame, record.time_ns / 1e9)
-    if not steps:
+            elif episode and episode in states and (episode, glimpse.stamp_ns) not in taken:
+                taken.add((episode, glimpse.stamp_ns))
+                timed = dataclasses.replace(frame, time=record.time_ns / 1e9)
+                yield RecordedGlimpse(states[episode], timed)
+    if not taken:
         raise InputError(lack)
 
 
@@ -105,7 +112,7 @@ def _captured(bag: Bag, rig: Rig, topics: Topics) -> Iterator[RecordedGlimpse]:
             continue
         if frame:
             last = frame.pose
-            yield RecordedGlimpse(state, frame, now)
+            yield RecordedGlimpse(state, dataclasses.replace(frame, time=now))
         elif capture.pose is not None:
             cause = capture.waiting
             if Head().distance(joints.pose, capture.pose) > 2 * STILL:

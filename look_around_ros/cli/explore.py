@@ -41,7 +41,7 @@ def main(args: argparse.Namespace) -> int:
     from look_around_ros.agents.checkpoint import load_chosen
     from look_around_ros.results.folder import read_poses
     from look_around_ros.sequencer.explore import explore
-    from look_around_ros.sequencer.files import open_source
+    from look_around_ros.sequencer.files import open_file
     from look_around_ros.worlds.cubes import cube_of
     from look_around_ros.worlds.scene_files import sample_or_file
 
@@ -60,7 +60,7 @@ def main(args: argparse.Namespace) -> int:
             if path in cubes_done:  # Its faces were named one by one.
                 continue
             cubes_done |= {path} if cube_of(path) else set()
-            source = open_source(path, seen_as, camera, up, agent.device)
+            source = open_file(path, seen_as, camera, up, agent.device)
             explore(source, agent, choices[subject], budget, args.out, route)
         except InputError as error:
             print(f"look-around explore: error: {error}", file=sys.stderr)

@@ -39,8 +39,6 @@ def main(args: argparse.Namespace) -> int:
     from look_around_ros.bags.storage import Bag
     from look_around_ros.sequencer.replay import replay
 
-    for _ in replay(
-        Bag(args.bag), rig, args.agent, args.device or "auto", args.out, args.recapture, args.sweep
-    ):
-        pass
+    device = args.device or "auto"
+    replay(Bag(args.bag), rig, args.agent, device, args.out, args.recapture, args.sweep)
     return 0

@@ -18,12 +18,16 @@ from look_around_ros.nodes.parameters import refuse_retyped
 from look_around_ros.nodes.topics import HEARTBEAT, TOPICS
 from look_around_ros.rig.calibration import LensSource
 from look_around_ros.settings.graph import FIELDS, Graph
+from look_around_ros.settings.roles import own_settings
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
 class GraphNode(Node):
-    """Takes its settings from ROS parameters, unless it is given a `graph`."""
+    """Takes its settings from ROS parameters, unless it is given a `graph`.
+
+    It declares only its own, and passes over those of other nodes, so one file can serve them all.
+    """
 
     def __init__(self, role: str, graph: Graph | None = None, **options: Any) -> None:
         super().__init__(
@@ -44,7 +48,7 @@ class GraphNode(Node):
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         for name in given:
             self.undeclare_parameter(name)
-        for name, value in self.graph.values().items():
+        for name, value in own_settings(role, self.graph.values()).items():
             about = ParameterDescriptor(description=FIELDS[name].metadata["about"], read_only=True)
             value = list(value) if isinstance(value, tuple) else value
             self.declare_parameter(name, value, about, ignore_override=True)

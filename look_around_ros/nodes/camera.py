@@ -20,7 +20,7 @@ from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.glimpse_parts import PARTS
 from look_around_ros.rig.pauses import TICK
-from look_around_ros.rig.protocol import EpisodeState, Tag, read_pose, stamp_ns
+from look_around_ros.rig.protocol import LOOKING, EpisodeState, next_stamp, stamp_ns
 from look_around_ros.rig.separation import Backdrop
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Pose
@@ -34,10 +34,9 @@ class CameraNode(Follower):
         self._history = History()
         self._capture = Capture(self.rig, self._lenses, self._backdrop)
         self._parts = [self.publisher(part) for part in PARTS]
-        self._step = -1
+        self._step: int | None = None
         self._sent: list[Any] = []
         self._stamp = 0
-        self.listen("arrived", self._on_arrived)
         if self.rig.subject == "object":
             service, group = self.topic("look_around/background"), ReentrantCallbackGroup()
             self.create_service(Trigger, service, self._on_background, callback_group=group)
@@ -57,7 +56,7 @@ class CameraNode(Follower):
         rig = dataclasses.replace(self.rig, speed=max(speed, 0.1))
         capture = Capture(rig, self._lenses, self._backdrop, self._history, live=True)
         self._capture = capture
-        self._step, self._sent = -1, []
+        self._step, self._sent = None, []
 
         def on_joints(message: JointState) -> None:
             capture.joints.update(message.name, message.position, time.monotonic())
@@ -114,25 +113,23 @@ class CameraNode(Follower):
         response.success, response.message = not error, error or "kept: now put the object in place"
         return response
 
-    def _on_arrived(self, message: JointState) -> None:
-        tag, pose = read_pose(message)
-        if not self.running or tag.episode != self.episode:
+    def update(self, state: EpisodeState) -> None:
+        if state.phase != LOOKING or state.pose is None:
             return
-        if tag.step > self._step:
-            self._step, self._sent = tag.step, []
-            self._capture.want(pose, time.monotonic())
+        if state.step != self._step:
+            self._step, self._sent = state.step, []
+            self._capture.want(state.pose, time.monotonic())
         self._send()
 
     def _on_image(self, message: Any) -> None:
-        received = self.now_ns()
         try:
             frame = self._offer(self._capture, message)
         except Fault as fault:
             self.fail(str(fault))
             return
         if frame and self.running:
-            # A clock can stand still or jump back, and the parts of two glimpses must never join.
-            self._stamp = self._stamp + 1 if 0 <= self._stamp - received < 10**6 else received
+            age_ns = 0 if frame.time is None else round((time.monotonic() - frame.time) * 1e9)
+            self._stamp = next_stamp(max(0, self.now_ns() - age_ns), self._stamp)
             self._sent = self._messages(frame)
             self._send()
 
@@ -141,7 +138,7 @@ class CameraNode(Follower):
         return [
             messages.image(frame.image(), head),
             messages.camera_info(Calibration(frame.lens, frame.size), head),
-            messages.tagged_pose(Tag(self.episode, self._step), frame.pose, self._stamp),
+            messages.pose(frame.pose, messages.header(self._stamp, self.rig.base_frame)),
         ]
 
     def _send(self) -> None:

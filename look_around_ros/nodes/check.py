@@ -100,7 +100,7 @@ class CheckNode(GraphNode):
         self._driver = None
 
     def _move(self, driver: Driver, displacement: Pose) -> Iterator[None]:
-        driver.move(driver.step + 1, displacement, time.monotonic())
+        driver.move(driver.moves, displacement, time.monotonic())
         while driver.arrival is None:
             yield
 

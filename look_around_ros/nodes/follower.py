@@ -9,7 +9,7 @@ from std_msgs.msg import String
 from look_around_ros.errors import Fault, InputError, describe
 from look_around_ros.nodes.health import WATCH_PERIOD, ReportingNode, heartbeat
 from look_around_ros.rig.peers import Peers
-from look_around_ros.rig.protocol import FINISHED, RUNNING, STOPPED, EpisodeState
+from look_around_ros.rig.protocol import FINISHED, RUNNING, SAVING, STOPPED, EpisodeState
 from look_around_ros.rig.ticket import Ticket
 from look_around_ros.settings.graph import Graph
 
@@ -23,6 +23,8 @@ class Follower(ReportingNode):
     def __init__(self, role: str, graph: Graph | None = None, **options: Any) -> None:
         super().__init__(role, graph, **options)
         self._running, self._ticket = False, Ticket()
+        self.state = EpisodeState()
+        """The latest announcement."""
         self.peers = Peers(role, [], time.monotonic())
         self._subscriptions_of_episode: list[Any] = []
         self._timers_of_episode: list[Any] = []
@@ -37,6 +39,9 @@ class Follower(ReportingNode):
 
     def begin(self, state: EpisodeState) -> None:
         """Get ready for the first move. May raise Fault or InputError."""
+
+    def update(self, state: EpisodeState) -> None:
+        """The episode has entered a phase, or is still in it a second later."""
 
     def end(self, reason: str, state: EpisodeState | None) -> None:
         """`state` is the policy node's last word, if it had one."""
@@ -60,12 +65,15 @@ class Follower(ReportingNode):
         admitted = self._ticket.admits(state)
         if self.running and state.episode != self.episode:
             self.fail("policy_node was restarted, or a bag of its topics is playing")
-        elif self.running and state.saving:
+        elif self.running and state.phase == SAVING:
             self._end(state.reason, dataclasses.replace(state, status=FINISHED))
         elif self.running and state.status != RUNNING:
             self._end(state.reason, state)
+        self.state = state
         if admitted:
             self._begin(state)
+        if self.running:
+            self.update(state)
 
     def _begin(self, state: EpisodeState) -> None:
         self.episode, self.fault, self._running = state.episode, "", True

@@ -11,7 +11,7 @@ from std_msgs.msg import Float32MultiArray, Header, MultiArrayDimension
 
 from look_around_ros.errors import InputError
 from look_around_ros.rig.calibration import Calibration
-from look_around_ros.rig.protocol import Tag
+from look_around_ros.rig.protocol import ScoresLabel
 from look_around_ros.settings.motion import Pose
 
 
@@ -47,24 +47,21 @@ def camera_info(calibration: Calibration, head: Header) -> CameraInfo:
     )
 
 
-def tagged_pose(tag: Tag, pose: Pose, stamp_ns: int) -> JointState:
-    return JointState(
-        header=header(stamp_ns, tag.encode()), name=["pan", "tilt"], position=list(map(float, pose))
-    )
+def pose(angles: Pose, head: Header) -> JointState:
+    return JointState(header=head, name=["pan", "tilt"], position=list(map(float, angles)))
 
 
-def scores(tag: Tag, candidates: NDArray[np.float32]) -> Float32MultiArray:
+def scores(label: ScoresLabel, candidates: NDArray[np.float32]) -> Float32MultiArray:
     message = Float32MultiArray(data=array.array("f", candidates.astype(np.float32).tobytes()))
     message.layout.dim = [
-        MultiArrayDimension(label=tag.encode(), size=len(candidates), stride=candidates.size),
+        MultiArrayDimension(label=label.encode(), size=len(candidates), stride=candidates.size),
         MultiArrayDimension(label="pan,tilt,score", size=3, stride=3),
     ]
     return message
 
 
-def read_scores(message: Float32MultiArray) -> tuple[Tag, NDArray[np.float32]]:
+def read_scores(message: Float32MultiArray) -> tuple[ScoresLabel, NDArray[np.float32]]:
     if not message.layout.dim or len(message.data) % 3:
-        raise InputError("scores must be rows of pan, tilt and score, labelled with a tag")
-    return Tag.decode(message.layout.dim[0].label), np.frombuffer(message.data, np.float32).reshape(
-        -1, 3
-    )
+        raise InputError("scores must be rows of pan, tilt and score, with a label")
+    rows = np.frombuffer(message.data, np.float32).reshape(-1, 3)
+    return ScoresLabel.decode(message.layout.dim[0].label), rows

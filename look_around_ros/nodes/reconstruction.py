@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import os
 import queue
 import time
@@ -16,7 +17,7 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from look_around_ros.agents.checkpoint import load_chosen
-from look_around_ros.errors import InputError, describe
+from look_around_ros.errors import InputError, MissingExtraError, describe
 from look_around_ros.explorer import Explorer, rehearse
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.display import Display
@@ -24,9 +25,14 @@ from look_around_ros.nodes.follower import Follower
 from look_around_ros.nodes.labels import Labeller
 from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
-from look_around_ros.rig.glimpse_parts import PARTS, GlimpseParts
-from look_around_ros.rig.protocol import EpisodeState, Tag
+from look_around_ros.rig.glimpse_parts import PARTS, GlimpseParts, StampedFrame
+from look_around_ros.rig.protocol import LOOKING, EpisodeState, ScoresLabel
 from look_around_ros.settings.graph import Graph
+from look_around_ros.settings.motion import Head, Range
+
+_ANY_HEAD = Head(Range(), Range())
+_SAME_POSE = math.radians(6)
+"""A glimpse's pose differs from the arrival's only by half the backlash."""
 
 
 @dataclasses.dataclass
@@ -35,7 +41,7 @@ class _Work:
 
     explorer: Explorer
     folder: EpisodeFolder
-    step: int = -1
+    glimpses: int = 0
     scores: Any = None
     ended: str = "unfinished"
 
@@ -56,6 +62,8 @@ class ReconstructionNode(Follower):
         self._finished: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._wake = self.create_guard_condition(self._collect)
         self._work: _Work | None = None
+        self._unused: StampedFrame | None = None
+        self._latest_stamp: int | None = None
         self._parts, self._display, self._scores = (
             GlimpseParts(),
             Display(self),
@@ -71,7 +79,7 @@ class ReconstructionNode(Follower):
         return super().live_facts() | {"agent": choice.agent, "policy": choice.policy}
 
     def begin(self, state: EpisodeState) -> None:
-        choice, self._work = self.graph.choice, None
+        choice, self._work, self._unused = self.graph.choice, None, None
         explorer = Explorer(self._agent, choice.policy, state.head, state.budget, state.episode)
         about = {"agent": choice.agent, "episode": state.episode}
         self._work = _Work(
@@ -110,30 +118,44 @@ class ReconstructionNode(Follower):
         self._worker.shutdown()
         self._collect()
 
-    def _on_part(self, part: str, message: Any) -> None:
-        joined, work = self._parts.add(part, message), self._work
-        if not (joined and work and self.running and joined[0].episode == self.episode):
+    def update(self, state: EpisodeState) -> None:
+        """A glimpse counts once it has come and the head is known to be where it was taken."""
+        work, glimpse = self._work, self._unused
+        if work is None or state.phase != LOOKING or state.pose is None:
             return
-        tag, frame = joined
-        if tag.step == work.step + 1:
-            work.step, work.scores = tag.step, None
-            job = functools.partial(self._see, work, tag, frame, time.monotonic())
+        if state.step < work.glimpses:
+            if work.scores is not None:
+                self._scores.publish(work.scores)
+        elif glimpse and _ANY_HEAD.distance(glimpse.frame.pose, state.pose) < _SAME_POSE:
+            work.glimpses, work.scores, self._unused = state.step + 1, None, None
+            label = ScoresLabel(state.episode, state.step, self.now_ns())
+            frame = dataclasses.replace(glimpse.frame, time=time.monotonic())
             self._submit(
-                job, lambda error: self.fail(error) if error and work is self._work else None
+                functools.partial(self._see, work, label, frame, glimpse.stamp_ns),
+                lambda error: self.fail(error) if error and work is self._work else None,
             )
-        elif tag.step == work.step and work.scores is not None:
-            self._scores.publish(work.scores)
 
-    def _see(self, work: _Work, tag: Tag, frame: Frame, received: float) -> None:
-        decision = work.explorer.see(dataclasses.replace(frame, time=received))
-        tag = dataclasses.replace(tag, expected_error=decision.expected_error)
-        work.scores = messages.scores(tag, decision.candidates)
+    def _on_part(self, part: str, message: Any) -> None:
+        glimpse = self._parts.add(part, message)
+        if glimpse and glimpse.stamp_ns != self._latest_stamp:
+            self._latest_stamp = glimpse.stamp_ns
+            if self.running:
+                self._unused = glimpse
+                self.update(self.state)
+
+    def _see(self, work: _Work, label: ScoresLabel, frame: Frame, stamp_ns: int) -> None:
+        began = time.monotonic()
+        decision = work.explorer.see(frame)
+        label = dataclasses.replace(
+            label, expected_error=decision.expected_error, ended=decision.ended
+        )
+        work.scores = messages.scores(label, decision.candidates)
         self._scores.publish(work.scores)
-        taken_ms = 1000 * (time.monotonic() - received)
+        taken_ms = 1000 * (time.monotonic() - began)
         time.sleep(0.02)  # In one process, drawing would compete with the move that is on its way.
-        label = self._labeller.label(work.explorer.glimpse(), tag.step) if self._labeller else {}
-        work.folder.add(frame, decision, taken_ms, **label)
-        self._display.show(work.folder, frame, work.explorer.head, tag.stamp_ns or 0)
+        named = self._labeller.label(work.explorer.glimpse(), label.step) if self._labeller else {}
+        work.folder.add(frame, decision, taken_ms, **named)
+        self._display.show(work.folder, frame, work.explorer.head, stamp_ns)
 
     async def _on_save(self, request: Any, response: Any) -> Any:
         work, done = self._work, Future()
@@ -155,7 +177,7 @@ class ReconstructionNode(Follower):
             error = ""
             try:
                 job()
-            except (InputError, OSError) as known:
+            except (InputError, OSError, MissingExtraError) as known:
                 error = describe(known)
             except Exception as unknown:  # An agent may be anyone's code; the rig must still hold.
                 self.get_logger().error(traceback.format_exc())

@@ -38,23 +38,24 @@ class RecorderNode(Follower):
         self._queue: Waiting = queue.SimpleQueue()
         self._writer = ThreadPoolExecutor(1)
         self._error = ""
+        # From the outset, so that an earlier episode's latched glimpse is not taken for a new one.
+        for name in (*PARTS, "move", "arrived", "scores"):
+            self.listen(name, self._taker(f"look_around/{name}", TOPICS[name][0]), raw=True)
 
     def begin(self, state: EpisodeState) -> None:
         rig, name = self.rig, f"{Path(state.episode).name}-bag"
         self._queue, self._error = queue.SimpleQueue(), ""
         path = fresh_name(Path(self.graph.options.out).expanduser() / name)
         self._writer.submit(self._write, path, self._queue, state.episode)
-        self._announce(state)
-        for name in (*PARTS, "move", "arrived", "scores"):
-            self.while_running(
-                self.listen(name, self._taker(f"look_around/{name}", TOPICS[name][0]), raw=True)
-            )
         frames = CompressedImage if rig.compressed else Image
         for topic, kind in ((rig.image_topic, frames), (rig.camera_info_topic, CameraInfo)):
             self.while_running(self.follow(kind, topic, self._taker(topic, kind), 5, raw=True))
         self.while_running(
             self.follow_joints(self._taker(rig.joint_states_topic, JointState), raw=True)
         )
+
+    def update(self, state: EpisodeState) -> None:
+        self._announce(state)
 
     def end(self, reason: str, state: EpisodeState | None) -> None:
         if state:
@@ -69,7 +70,7 @@ class RecorderNode(Follower):
         data = TYPES.serialize_cdr(
             TYPES.types["std_msgs/msg/String"](state.encode()), "std_msgs/msg/String"
         )
-        self._taker("look_around/episode", TOPICS["episode"][0])(bytes(data))
+        self._taker("look_around/episode", TOPICS["episode"][0], always=True)(bytes(data))
 
     def _offer(self, topic: str) -> str:
         """The QoS with which a player is to publish."""
@@ -78,15 +79,17 @@ class RecorderNode(Follower):
             return offered_qos([info.qos_profile for info in self.publishers_of(topic)])
         qos = copy.copy(TOPICS[name][1])
         if name == "episode":
-            # The nodes hear only a latched announcement, so a played one starts no episode.
+            # Nodes listen only to a latched announcement, so none hears a played one.
             qos.durability = DurabilityPolicy.VOLATILE
         return offered_qos([qos])
 
-    def _taker(self, topic: str, kind: Any) -> Any:
+    def _taker(self, topic: str, kind: Any, always: bool = False) -> Any:
         name, expendable = self.resolve_topic_name(self.topic(topic)), topic == self.rig.image_topic
         offer = functools.cache(lambda: self._offer(topic))  # By its first message it is known.
 
         def take(data: bytes) -> None:
+            if not (always or self.running):
+                return
             if self._error:
                 self.fail(self._error)
             elif expendable and self._queue.qsize() > _BACKLOG:

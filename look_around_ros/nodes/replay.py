@@ -1,6 +1,6 @@
 """replay_node: shows a bag's glimpses and beliefs at their recorded pace. It commands nothing."""
 
-import contextlib
+import math
 import threading
 import time
 from pathlib import Path
@@ -11,8 +11,11 @@ from look_around_ros.errors import InputError, run_reporting
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.base import GraphNode
 from look_around_ros.nodes.display import Display
+from look_around_ros.results.folder import EpisodeFolder
+from look_around_ros.rig.frame import Frame
 from look_around_ros.sequencer.replay import replay
 from look_around_ros.settings.graph import Graph
+from look_around_ros.settings.motion import Head
 
 _LONGEST_WAIT = 5.0
 
@@ -24,6 +27,8 @@ class ReplayNode(GraphNode):
             raise InputError("bag must name the bag to replay")
         self._bag = Bag(Path(self.graph.options.bag).expanduser())
         self._display, self._glimpses = Display(self), self.publisher("glimpse")
+        self._offset = -math.inf
+        """From the bag's clock to the steady one."""
         self._closing = threading.Event()
         self._player = threading.Thread(target=self._play)
         self._player.start()
@@ -34,23 +39,22 @@ class ReplayNode(GraphNode):
 
     def _play(self) -> None:
         status = run_reporting("replay_node", self._show_all)
-        if status or self.graph.options.once:
+        if (status or self.graph.options.once) and not self._closing.is_set():
             self.exit_status = status
 
     def _show_all(self) -> int:
         choice, out = self.graph.choice, Path(self.graph.options.out).expanduser()
         agent = choice.agent if "agent" in self.given else None
-        previous = None
-        with contextlib.closing(replay(self._bag, self.rig, agent, choice.device, out)) as steps:
-            for folder, recorded in steps:
-                due = previous[0] + recorded.time - previous[1] if previous else 0
-                if self._closing.wait(min(due - time.monotonic(), _LONGEST_WAIT)):
-                    break
-                previous, now = (time.monotonic(), recorded.time), self.now_ns()
-                self._glimpses.publish(
-                    messages.image(
-                        recorded.frame.image(), messages.header(now, self.rig.camera_frame)
-                    )
-                )
-                self._display.show(folder, recorded.frame, recorded.state.head, now)
+        replay(self._bag, self.rig, agent, choice.device, out, show=self._show)
         return 0
+
+    def _show(self, folder: EpisodeFolder, head: Head, frame: Frame) -> None:
+        """At the recorded pace. Closing ends the replay as Ctrl-C would."""
+        assert frame.time is not None
+        due = self._offset + frame.time - time.monotonic()
+        if self._closing.wait(min(max(due, 0.0), _LONGEST_WAIT)):
+            raise KeyboardInterrupt
+        self._offset, now = time.monotonic() - frame.time, self.now_ns()
+        header = messages.header(now, self.rig.camera_frame)
+        self._glimpses.publish(messages.image(frame.image(), header))
+        self._display.show(folder, frame, head, now)

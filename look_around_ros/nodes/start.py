@@ -10,10 +10,10 @@ from look_around_ros.errors import InputError
 from look_around_ros.nodes.base import GraphNode
 from look_around_ros.nodes.claim import ANOTHER_GRAPH
 from look_around_ros.nodes.health import WATCH_PERIOD, heartbeat
-from look_around_ros.nodes.policy import WAITING_FOR_NODES
 from look_around_ros.nodes.process import GRAPH_ID
 from look_around_ros.rig import protocol
 from look_around_ros.rig.peers import Peers
+from look_around_ros.sequencer.supervisor import WAITING_FOR_NODES
 from look_around_ros.settings.graph import Graph
 
 _PATIENCE_WITH_NODES, _PATIENCE_WITH_RIG = 120.0, 15.0

@@ -1,5 +1,6 @@
 """One episode's motion: relative moves in, arrivals out. Every command goes through the gate."""
 
+import enum
 import math
 from collections.abc import Callable
 
@@ -23,6 +24,20 @@ _BRAKED = 0.15
 """Seconds of stillness after a hold that show that the head has stopped."""
 
 
+class Motion(str, enum.Enum):
+    """What the head does, as the driver's heartbeat tells."""
+
+    UNKNOWN = "unknown"
+    """It has not been found inside its limits yet."""
+    WAITING = "waiting"
+    MOVING = "moving"
+    HOMING = "homing"
+    BRAKING = "braking"
+    STOPPED = "stopped"
+    LOST = "lost"
+    """It was held, but no reading has shown it stop."""
+
+
 class Driver:
     """It boots disarmed: only step 0, which moves nothing, arms it.
 
@@ -42,14 +57,15 @@ class Driver:
         self.rig, self.head, self._send, self._stops = rig, head, send, stops or {}
         self._limits, self._parked = turns.joint_limits(rig, head), parked
         self.joints = JointTracker(rig)
-        self.step = -1
-        self.placed = not rig.feedback
+        self.moves = 0
+        """How many have been taken, and so the step of the next."""
+        self._placed = not rig.feedback
         """Whether the head has been found inside its limits."""
         self.arrival: Pose | None = None
         """The measured pose, once the head has settled at this step's target."""
         self._progressed = -math.inf
         """When the head last got nearer to its target, with our own pauses left out."""
-        self.homing_until = -math.inf
+        self._homing_until = -math.inf
         self._gate: MotionGate | None = None
         self._target: Angles = {}
         self._nearest = math.inf
@@ -66,10 +82,10 @@ class Driver:
 
     def move(self, step: int, displacement: Pose, now: float) -> None:
         """Apply each step once, in order. A repeat changes nothing."""
-        if step <= self.step or self._held_at is not None:
+        if step < self.moves or self._held_at is not None:
             return
         self._allow_for_pause(now)
-        if step != self.step + 1 or (step > 0 and self.arrival is None):
+        if step != self.moves or (step > 0 and self.arrival is None):
             raise Fault(f"move {step} is out of turn, as after a node's restart")
         if not all(map(math.isfinite, displacement)) or (step == 0 and any(displacement)):
             raise Fault(f"move {step} is not a possible displacement: {displacement}")
@@ -77,10 +93,10 @@ class Driver:
             self._target = self._displaced(displacement)
         elif not self.rig.feedback and self._parked is None:
             zero = self.rig.angles(self.head.clamp(Pose(0.0, 0.0)))
-            self.homing_until = now + gate.home(self.rig, zero, self.head.speed, self._send)
+            self._homing_until = now + gate.home(self.rig, zero, self.head.speed, self._send)
             self._parked = zero
-        self.step, self.arrival = step, None
-        self._progressed, self._nearest = max(now, self.homing_until), math.inf
+        self.moves, self.arrival = step + 1, None
+        self._progressed, self._nearest = max(now, self._homing_until), math.inf
         if self._gate:
             self._reckon(now)
             self._gate.advance(self._aim(), now)
@@ -95,12 +111,12 @@ class Driver:
         self._allow_for_pause(now)
         if not self._check_feedback(now):
             return None
-        if not self.placed and self.joints.fresh(now):
+        if not self._placed and self.joints.fresh(now):
             turns.place(self.joints, self._limits, self._stops)
-            self.placed = True
+            self._placed = True
         if self._gate:
             self._check_course(self._gate, now)
-        if self.step < 0 or self.arrival is not None:
+        if not self.moves or self.arrival is not None:
             return None
         there = self._advance(self._gate, now) if self._gate else self._arm(now)
         if there:
@@ -117,19 +133,25 @@ class Driver:
         self._reckon(now)
         return self._gate.hold(now) if self._gate else None
 
-    def moving(self, now: float) -> bool:
-        """Whether a move is under way, and has lately got nearer to its target."""
-        return self._under_way and now - self._progressed < 2 * self.rig.timeout + self._slowness
+    def motion(self, now: float) -> Motion:
+        if now < self._homing_until:
+            return Motion.HOMING
+        if self._held_at is not None:
+            unconfirmed = Motion.BRAKING if self.braking(now) else Motion.LOST
+            return Motion.STOPPED if self._stopped(now) else unconfirmed
+        if not self._placed:
+            return Motion.UNKNOWN
+        gaining = now - self._progressed < 2 * self.rig.timeout + self._slowness
+        return Motion.MOVING if self._under_way and gaining else Motion.WAITING
 
     def braking(self, now: float) -> bool:
         """Whether, after a hold, readings may yet show that the head must be braked harder."""
         patience = SILENCE + self.rig.timeout
         return self._under_way and self._held_at is not None and now - self._held_at < patience
 
-    def stopped(self, now: float) -> bool:
+    def _stopped(self, now: float) -> bool:
         """Whether, after a hold, the head is known to have stopped."""
-        if self._held_at is None or now < self.homing_until:
-            return False
+        assert self._held_at is not None
         still = self.joints.heard - max(self.joints.still_since, self._held_at)
         carried_out = self._gate is not None and self.joints.heard > self._gate.due + _BRAKED
         braked = carried_out and still >= _BRAKED and self.joints.fresh(now)

@@ -1,6 +1,7 @@
 """What the nodes write into standard messages. docs/nodes.md defines it; recordings hold it."""
 
 import dataclasses
+import functools
 import json
 import math
 from dataclasses import dataclass
@@ -12,29 +13,32 @@ from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.choices import SHIPPED_AGENTS
 from look_around_ros.settings.motion import Head, Pose, Range
 
-VERSION = 1
+VERSION = 2
 IDLE, RUNNING, FINISHED, STOPPED, FAULT = "idle", "running", "finished", "stopped", "fault"
+MOVING, LOOKING, SAVING = "moving", "looking", "saving"
+"""The phases of a running episode in which the other nodes have work."""
 
 
 @dataclass(frozen=True)
-class Tag:
-    """Says to which step a message belongs. It is a JointState's frame_id, or an array's label."""
+class ScoresLabel:
+    """The label of the first dimension of `scores`."""
 
     episode: str
     step: int
-    stamp_ns: int | None = None
-    """In scores: the stamp of their glimpse."""
+    received_ns: int
+    """When the glimpse reached the agent's node."""
     expected_error: float | None = None
+    ended: str | None = None
+    """Why the episode should end here."""
 
     def encode(self) -> str:
-        return _encode({k: v for k, v in dataclasses.asdict(self).items() if v is not None})
+        return _encode(dataclasses.asdict(self))
 
     @classmethod
-    def decode(cls, text: str) -> "Tag":
-        fields = _decode(text, episode=str, step=int)
-        return cls(
-            fields["episode"], fields["step"], fields.get("stamp_ns"), fields.get("expected_error")
-        )
+    def decode(cls, text: str) -> "ScoresLabel":
+        fields = _decode(text, episode=str, step=int, received_ns=int)
+        required = fields["episode"], fields["step"], fields["received_ns"]
+        return cls(*required, fields.get("expected_error"), fields.get("ended"))
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,13 @@ class EpisodeState:
     """Where the episode was saved, once its files exist."""
     tickets: tuple[str, ...] = ()
     """One from each node, which shows it that the episode was started just now."""
-
-    @property
-    def saving(self) -> bool:
-        """Whether the looking is over, and the episode will be finished once its files exist."""
-        return self.status == RUNNING and bool(self.reason)
+    phase: str | None = None
+    """The sequencer's."""
+    step: int = 0
+    move_stamp_ns: int = 0
+    """The stamp of this step's move. The driver obeys no other."""
+    pose: Pose | None = None
+    """Where the head last arrived."""
 
     def encode(self) -> str:
         fields = dataclasses.asdict(self)
@@ -67,6 +73,7 @@ class EpisodeState:
         return _encode(fields)
 
     @classmethod
+    @functools.lru_cache(maxsize=1)  # Each node of a process hears the same text.
     def decode(cls, text: str) -> "EpisodeState":
         texts = dict.fromkeys(("episode", "status", "reason", "subject", "agent", "policy"), str)
         fields = _decode(text, **texts, head=dict, budget=dict, decision_ms=list)
@@ -84,19 +91,38 @@ class EpisodeState:
                 decision_ms=tuple(fields["decision_ms"]),
                 folder=fields.get("folder", ""),
                 tickets=tuple(fields.get("tickets", ())),
+                phase=fields.get("phase"),
+                step=fields.get("step", 0),
+                move_stamp_ns=fields.get("move_stamp_ns", 0),
+                pose=Pose(*fields["pose"]) if fields.get("pose") else None,
                 **{name: fields[name] for name in texts},
             )
         except (KeyError, TypeError) as error:
             raise InputError(f"{text[:80]!r} describes no head") from error
 
 
-def read_pose(message: Any) -> tuple[Tag, Pose]:
-    """The tag and the angles of a `move`, `arrived` or `glimpse/pose` JointState."""
+def read_pose(message: Any) -> Pose:
+    """The angles of a `move`, `arrived` or `glimpse/pose` JointState."""
     angles = dict(zip(message.name, map(float, message.position), strict=False))
     pose = Pose(angles.get("pan", math.nan), angles.get("tilt", math.nan))
     if not all(map(math.isfinite, pose)):
         raise InputError("a move or a pose needs finite positions named pan and tilt")
-    return Tag.decode(message.header.frame_id), pose
+    return pose
+
+
+def move_tag(state: EpisodeState) -> str:
+    """Protocol 1's frame_id, which a user's own driver still gets."""
+    return _encode({"protocol": 1, "episode": state.episode, "step": state.step})
+
+
+def tagged_episode(frame_id: str) -> str | None:
+    """The episode that a frame_id of protocol 1 names."""
+    return _decode(frame_id, episode=str)["episode"] if frame_id.startswith("{") else None
+
+
+def next_stamp(now_ns: int, previous_ns: int) -> int:
+    """The time, but never the previous stamp again, though a clock may stand still."""
+    return previous_ns + 1 if 0 <= previous_ns - now_ns < 10**6 else now_ns
 
 
 def stamp_ns(message: Any) -> int:

@@ -1,85 +1,77 @@
 """Whole episodes on files, without ROS."""
 
 import dataclasses
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from look_around_ros.agents.base import Agent
-from look_around_ros.errors import describe
 from look_around_ros.explorer import Decision, Explorer
+from look_around_ros.planning.route import Route
 from look_around_ros.results.folder import EpisodeFolder
-from look_around_ros.sequencer.files import Source
+from look_around_ros.rig.frame import Frame
+from look_around_ros.sequencer.files import ViewedFile
+from look_around_ros.sequencer.loop import Source, run_episode
+from look_around_ros.sequencer.machine import Sequencer
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.choices import AgentChoice
-from look_around_ros.settings.motion import Pose
-from look_around_ros.signals import exit_on_signals, uninterrupted
+from look_around_ros.settings.motion import Head, Pose, Range
 from look_around_ros.worlds.scene_files import scene_name
 
 
+class _IdealHead(Source):
+    """It is at once exactly where it is sent."""
+
+    def __init__(self, file: ViewedFile) -> None:
+        self._file, self._pose = file, file.camera.start_pose
+
+    def start(self) -> Pose:
+        return self._pose
+
+    def follow(self, route: Route) -> Pose:
+        self._pose = route.end
+        return self._pose
+
+    def capture(self) -> Frame:
+        return self._file.look(self._pose)
+
+
+class _Follower(_IdealHead):
+    """It takes the poses of an earlier episode, in place of the agent's."""
+
+    def __init__(self, file: ViewedFile, poses: Sequence[Pose], explorer: Explorer) -> None:
+        super().__init__(file)
+        self._poses, self._explorer, self._pose, self._taken = poses, explorer, poses[0], 0
+
+    def steer(self, decision: Decision) -> Decision:
+        self._taken += 1
+        head, budget = self._explorer.head, self._explorer.budget
+        onward = self._poses[self._taken % len(self._poses)]
+        arrival = decision.seconds + head.seconds(self._pose, onward)
+        in_time = budget.seconds is None or arrival <= budget.seconds + 1e-4
+        ended = budget.verdict(self._taken, decision.expected_error, in_time)
+        return dataclasses.replace(decision, best=onward, ended=ended)
+
+
 def explore(
-    source: Source,
+    file: ViewedFile,
     agent: Agent[Any],
     choice: AgentChoice,
     budget: Budget,
     out: Path,
-    route: Sequence[Pose] | None = None,
+    poses: Sequence[Pose] | None = None,
 ) -> Path:
-    """Look around, or follow a `route`. Returns the episode's folder.
-
-    However the episode ends, what was seen is saved.
-    """
-    head, path, policy = source.camera.head, source.path, choice.policy
+    """Look around, or follow `poses`. Returns the episode's folder."""
+    head, path, policy = file.camera.head, file.path, choice.policy
     about = {"agent": choice.agent, "scene": str(path)}
-    if route:
-        most = min(len(route), budget.glimpses or MOST_GLIMPSES)
+    if poses:
+        most = min(len(poses), budget.glimpses or MOST_GLIMPSES)
         budget, policy = dataclasses.replace(budget, glimpses=most), "one-view"
         about["policy"] = "follow"
-    explorer = Explorer(agent, policy, head, budget, recorded=source.recorded)
-    name = path.absolute().stem if source.photo else scene_name(path)
-    folder = EpisodeFolder(out / name, explorer, about, source.height, photo=source.photo)
-    ended = "interrupted"
-    with exit_on_signals():
-        try:
-            ended = _look_around(source, explorer, folder, route)
-        except Exception as error:
-            ended = f"error: {describe(error)}"
-            raise
-        finally:
-            if folder.glimpses:
-                with uninterrupted():
-                    folder.save(ended)
-                    print(f"{ended}: saved in {folder.path}", flush=True)
+    explorer = Explorer(agent, policy, head, budget, recorded=file.recorded)
+    name = path.absolute().stem if file.photo else scene_name(path)
+    folder = EpisodeFolder(out / name, explorer, about, file.height, photo=file.photo)
+    # A real head's poses may lie just outside the limits.
+    source = _Follower(file, poses, explorer) if poses else _IdealHead(file)
+    run_episode(Sequencer(Head(Range(), Range()) if poses else head), source, explorer, folder)
     return folder.path
-
-
-def _look_around(
-    source: Source, explorer: Explorer, folder: EpisodeFolder, route: Sequence[Pose] | None
-) -> str:
-    """Returns why the episode ended."""
-    pose = route[0] if route else source.camera.start_pose
-    while True:
-        frame = source.look(pose)
-        began = time.perf_counter()
-        decision = explorer.see(frame)
-        taken_ms = 1000 * (time.perf_counter() - began)
-        explorer.predict()  # Here, where an agent that hangs can be interrupted.
-        with uninterrupted():
-            folder.add(frame, decision, taken_ms)
-        print(folder.caption, flush=True)
-        if route:
-            decision = _along(route, len(folder.glimpses), decision, explorer)
-        if decision.ended:
-            return decision.ended
-        assert decision.best
-        pose = decision.best
-
-
-def _along(route: Sequence[Pose], taken: int, decision: Decision, explorer: Explorer) -> Decision:
-    """The route's decision in place of the agent's."""
-    budget, onward = explorer.budget, route[taken % len(route)]
-    arrival = decision.seconds + explorer.head.seconds(route[taken - 1], onward)
-    in_time = budget.seconds is None or arrival <= budget.seconds + 1e-4
-    ended = budget.verdict(taken, decision.expected_error, in_time)
-    return dataclasses.replace(decision, best=onward, ended=ended)

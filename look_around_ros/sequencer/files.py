@@ -30,7 +30,7 @@ _MOST_PHOTO = (4096, 4096)
 
 
 @dataclasses.dataclass(frozen=True)
-class Source:
+class ViewedFile:
     """A file through which an ideal camera looks."""
 
     path: Path
@@ -43,9 +43,9 @@ class Source:
     """The picture, if it is seen patch by patch."""
 
 
-def open_source(
+def open_file(
     path: Path, subject: str, camera: IdealCamera, up: str | None, device: torch.device
-) -> Source:
+) -> ViewedFile:
     if subject == "scene":
         return _panorama(path, camera, device)
     if subject == "photo":
@@ -53,12 +53,12 @@ def open_source(
     if path.is_dir():
         return _photographs(path, camera)
     mesh = Mesh(path, up)
-    return Source(
+    return ViewedFile(
         path, camera, lambda pose: Frame(painted(mesh, pose, _OBJECT_SIZE), pose, object_views.LENS)
     )
 
 
-def _panorama(path: Path, camera: IdealCamera, device: torch.device) -> Source:
+def _panorama(path: Path, camera: IdealCamera, device: torch.device) -> ViewedFile:
     world, lens = PanoramaWorld.read(path, device), Lens.from_fov(*camera.fov or DEFAULT_FOV)
 
     def look(pose: Pose) -> Frame:
@@ -67,7 +67,7 @@ def _panorama(path: Path, camera: IdealCamera, device: torch.device) -> Source:
         )
 
     if world.coverage.min() > 0.5:
-        return Source(path, camera, look, None, world.height)
+        return ViewedFile(path, camera, look, None, world.height)
     start = torch.tensor([camera.start_pose], device=device)
     if not world.recorded(start, lens).all():
         space = Space(lens, camera.head, device=device)
@@ -80,10 +80,12 @@ def _panorama(path: Path, camera: IdealCamera, device: torch.device) -> Source:
             )
         nearest = space.poses[(space.separation(start) + 100 * ~possible).argmin()]
         camera = dataclasses.replace(camera, start=Pose(*nearest.tolist()).degrees())
-    return Source(path, camera, look, lambda space: world.recorded(space.poses, lens), world.height)
+    return ViewedFile(
+        path, camera, look, lambda space: world.recorded(space.poses, lens), world.height
+    )
 
 
-def _photographs(folder: Path, camera: IdealCamera) -> Source:
+def _photographs(folder: Path, camera: IdealCamera) -> ViewedFile:
     by_cell = {
         object_views.nearest_cell(*pose): Frame(pixels, pose, object_views.LENS)
         for pose, pixels in photographs(folder)
@@ -114,10 +116,10 @@ def _photographs(folder: Path, camera: IdealCamera) -> Source:
             KEPT.nearest(space.poses), torch.tensor(list(by_cell), device=space.device)
         )[None]
 
-    return Source(folder, camera, look, recorded)
+    return ViewedFile(folder, camera, look, recorded)
 
 
-def _patches(path: Path, camera: IdealCamera, device: torch.device) -> Source:
+def _patches(path: Path, camera: IdealCamera, device: torch.device) -> ViewedFile:
     if path.is_dir():  # Six faces. One of them alone is a photo like any other.
         photo = Image.fromarray(read_panorama(sample_or_file(path, "scene"), _MOST_PHOTO[1] // 2))
     else:
@@ -134,4 +136,4 @@ def _patches(path: Path, camera: IdealCamera, device: torch.device) -> Source:
         return Frame(to_bytes(world.glimpse(torch.tensor([[pose]])).image[0]), pose, space.lens)
 
     ideal = IdealCamera(start=start.degrees())
-    return Source(path, ideal, look, lambda space: recorded.to(device), photo=photo)
+    return ViewedFile(path, ideal, look, lambda space: recorded.to(device), photo=photo)

@@ -39,10 +39,10 @@ def run_episode(
     source: Source,
     explorer: Explorer,
     folder: EpisodeFolder,
-    on_glimpse: Callable[[Frame], None] = lambda frame: None,
+    on_glimpse: Callable[[Frame], None] | None = None,
     say: Callable[[str], None] = lambda line: print(line, flush=True),
 ) -> None:
-    """`on_glimpse` may stop the sequencer. However the episode ends, what was seen is saved."""
+    """However the episode ends, what was seen is saved."""
     with exit_on_signals():
         try:
             sequencer.start()
@@ -65,7 +65,7 @@ def _take_glimpse(
     source: Source,
     explorer: Explorer,
     folder: EpisodeFolder,
-    on_glimpse: Callable[[Frame], None],
+    on_glimpse: Callable[[Frame], None] | None,
     say: Callable[[str], None],
 ) -> None:
     sequencer.arrive(source.follow(sequencer.route) if sequencer.route else source.start())
@@ -78,6 +78,7 @@ def _take_glimpse(
     with uninterrupted():
         folder.add(frame, decision, taken_ms)
     say(folder.caption)
-    on_glimpse(frame)
+    if on_glimpse:
+        on_glimpse(frame)
     decision = source.steer(decision)
     sequencer.decide(decision.best, decision.ended)

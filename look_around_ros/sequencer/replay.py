@@ -1,21 +1,49 @@
 """Running an agent over the glimpses in a bag."""
 
 import dataclasses
+import functools
 import itertools
-import time
-from collections.abc import Generator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from look_around_ros.agents.checkpoint import load_chosen
-from look_around_ros.bags.frames import RecordedGlimpse, glimpses
+from look_around_ros.bags.frames import glimpses
 from look_around_ros.bags.storage import Bag
 from look_around_ros.errors import InputError
-from look_around_ros.explorer import Explorer
+from look_around_ros.explorer import Decision, Explorer
+from look_around_ros.planning.route import Route
 from look_around_ros.results.folder import EpisodeFolder
+from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.protocol import EpisodeState
+from look_around_ros.sequencer.loop import Source, run_episode
+from look_around_ros.sequencer.machine import Sequencer
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.choices import DEFAULT_AGENTS, SHIPPED_AGENTS, AgentChoice
+from look_around_ros.settings.motion import Head, Pose, Range
 from look_around_ros.settings.rig import Rig
+
+
+class _Recording(Source):
+    """Its head goes where it went, whatever the agent would choose."""
+
+    def __init__(self, first: Frame, later: Iterator[Frame]) -> None:
+        self._frame, self._later = first, later
+
+    def start(self) -> Pose:
+        return self._frame.pose
+
+    def follow(self, route: Route) -> Pose:
+        return self._frame.pose
+
+    def capture(self) -> Frame:
+        return self._frame
+
+    def steer(self, decision: Decision) -> Decision:
+        following = next(self._later, None)
+        if following is None:
+            return dataclasses.replace(decision, ended="end of the recording")
+        self._frame = following
+        return dataclasses.replace(decision, best=following.pose, ended=None)
 
 
 def replay(
@@ -26,13 +54,15 @@ def replay(
     out: Path,
     recapture: bool = False,
     sweep: bool = False,
-) -> Generator[tuple[EpisodeFolder, RecordedGlimpse], None, None]:
-    """Writes a folder for each episode, and yields after each glimpse.
+    show: Callable[[EpisodeFolder, Head, Frame], None] | None = None,
+) -> None:
+    """Writes a folder for each episode, and calls `show` after each glimpse.
 
     With `sweep`, or if the episode was one, what was seen is also saved as a recording.
     """
     for _, episode in itertools.groupby(glimpses(bag, rig, recapture), lambda g: g.state.episode):
-        first = next(episode)
+        frames = iter(episode)
+        first = next(frames)
         state, budget = first.state, Budget(MOST_GLIMPSES)
         choice = AgentChoice(agent or _live_agent(state), "one-view", device)
         explorer = Explorer(
@@ -46,19 +76,9 @@ def replay(
         }
         name = bag.path.resolve().name.partition(".")[0] or "bag"
         folder = EpisodeFolder(out / name, explorer, about, sweep=sweep or state.policy == "cover")
-        ended = "unfinished"
-        try:
-            for recorded in itertools.chain([first], episode):
-                began = time.perf_counter()
-                decision = explorer.see(dataclasses.replace(recorded.frame, time=recorded.time))
-                folder.add(recorded.frame, decision, 1000 * (time.perf_counter() - began))
-                print(folder.caption, flush=True)
-                yield folder, recorded
-            ended = "end of the recording"
-        finally:
-            if folder.glimpses:
-                folder.save(ended)
-                print(f"{ended}: saved in {folder.path}", flush=True)
+        source = _Recording(first.frame, (glimpse.frame for glimpse in frames))
+        on_glimpse = functools.partial(show, folder, state.head) if show else None
+        run_episode(Sequencer(Head(Range(), Range())), source, explorer, folder, on_glimpse)
     for damage in bag.damage.values():
         print(f"warning: {damage}", flush=True)
 

@@ -18,7 +18,7 @@ from look_around_ros.files import shipped
 from look_around_ros.geometry import object_views
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.topics import CONTROL, RESULT, TOPICS
-from look_around_ros.rig.protocol import Tag, read_pose
+from look_around_ros.rig.protocol import read_pose, stamp_ns
 from look_around_ros.worlds.meshes import Mesh
 
 from helpers import degrees, index, pixels, placement_psnr, poses, psnr, scene, seen_psnr
@@ -31,12 +31,8 @@ def test_an_episode_speaks_the_protocol_and_a_late_viewer_sees_the_result(live):
     graph = live(**LIMITS)
     moves = graph.watch("move")
     folder = graph.episode()
-    displacements = {tag.step: move.degrees() for tag, move in map(read_pose, moves)}
-    assert json.loads(moves[0].header.frame_id) == {
-        "protocol": 1,
-        "episode": folder.name,
-        "step": 0,
-    }
+    displacements = {stamp_ns(move): read_pose(move).degrees() for move in moves}
+    assert {move.header.frame_id for move in moves} == {"base_link"}
     assert np.cumsum(list(displacements.values()), 0) == pytest.approx(poses(folder), abs=0.01)
     assert min(placement_psnr(folder)) > 45
 
@@ -207,22 +203,55 @@ def test_whatever_the_agent_returns_stays_inside_the_limits(live, monkeypatch, c
     assert np.radians(poses(graph.episode())[1]) == pytest.approx([0.3, 0.1], abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("move", "age", "cause"),
-    [((170, 0), 0, "outside the limits"), ((10, 0), 60, "a bag is playing")],
-)
-def test_the_driver_refuses_a_foreign_move(live, move, age, cause):
+def test_a_move_that_was_not_announced_moves_nothing(live):
     graph = live(**LIMITS, sim_drop=1)
-    publisher, arrivals = (
-        graph.node.create_publisher(TOPICS["move"][0], "/sim/look_around/move", CONTROL),
-        graph.watch("arrived"),
-    )
+    publisher = graph.node.create_publisher(TOPICS["move"][0], "/sim/look_around/move", CONTROL)
     graph.start()
-    graph.until(lambda: arrivals)
-    stamp = graph.node.get_clock().now().nanoseconds - age * 10**9
-    publisher.publish(messages.tagged_pose(Tag(graph.state.episode, 1), degrees(*move), stamp))
-    graph.until(lambda: cause in graph.state.reason)
+    graph.until(lambda: graph.state.phase == "looking")
+    now = messages.header(graph.node.get_clock().now().nanoseconds, "base_link")
+    graph.node.create_timer(0.1, lambda: publisher.publish(messages.pose(degrees(10, 0), now)))
+    graph.wait(1)
     assert graph.commanded() == []
+
+
+def test_a_glimpse_has_real_frames_and_the_stamp_of_its_exposure(live):
+    graph = live(glimpses=1, sim_latency=0.3, latency=0.3)
+    heard = [graph.watch(name) for name in ("glimpse", "glimpse/camera_info", "glimpse/pose")]
+    graph.start()
+    graph.until(lambda: all(heard))
+    now, parts = graph.node.get_clock().now().nanoseconds, [part[0] for part in heard]
+    assert [m.header.frame_id for m in parts] == [*["camera_optical_frame"] * 2, "base_link"]
+    (stamp,) = set(map(stamp_ns, parts))
+    assert 0.3 <= (now - stamp) / 1e9 < 3
+
+
+def test_a_users_driver_that_echoes_the_frame_id_finishes_an_episode(live):
+    graph, steps, target = live(**LIMITS, driver=False), [], np.zeros(2)
+    kind, qos = TOPICS["arrived"]
+    publisher = graph.node.create_publisher(kind, "/sim/look_around/arrived", qos)
+
+    def answer(move):
+        tag = json.loads(move.header.frame_id)
+        if tag["step"] not in steps:
+            steps.append(tag["step"])
+            target[:] += move.position
+            graph.head.command(dict(zip(move.name, target.tolist(), strict=True)))
+        elif np.allclose(graph.head.pose, target):
+            arrived = kind(name=move.name, position=list(graph.head.pose))
+            arrived.header.frame_id = move.header.frame_id
+            publisher.publish(arrived)
+
+    graph.node.create_subscription(kind, "/sim/look_around/move", answer, qos)
+    assert min(placement_psnr(graph.episode())) > 45 and steps == [0, 1, 2]
+
+
+def test_each_node_declares_only_its_own_parameters(live):
+    graph = live(record=True)
+    declared = {r: set(node.get_parameters_by_prefix("")) for r, node in graph.nodes.items()}
+    owners = {"speed": "camera driver policy sim", "agent": "reconstruction", "sim_rate": "sim"}
+    for name, roles in owners.items():
+        assert sorted(role for role in declared if name in declared[role]) == roles.split()
+    assert max(len(declared[role]) for role in ("policy", "reconstruction", "recorder")) < 30
 
 
 def test_a_failing_agent_is_a_fault_not_a_hang(live):

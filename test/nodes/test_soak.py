@@ -20,12 +20,11 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from sensor_msgs.msg import JointState
-from std_msgs.msg import String
 
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.topics import TOPICS
 from look_around_ros.rig.peers import SILENCE
-from look_around_ros.rig.protocol import read_pose
+from look_around_ros.rig.protocol import read_pose, stamp_ns
 from look_around_ros.settings.graph import ENCODINGS
 
 from graphs import QUICK, Processes, as_parameters, stuttering
@@ -74,7 +73,7 @@ class Soak:
             return
         self.recording.append(message)
         if isinstance(message, JointState):
-            self.target[read_pose(message)[0].step] = read_pose(message)[1]
+            self.target[stamp_ns(message)] = read_pose(message)
             self.judge.goal = self.goal()
         elif '"running"' not in message.data:
             self.judge.stopped(False, self.goal())
@@ -203,7 +202,7 @@ class Soak:
             undo.callback(graph.node.destroy_timer, timer)
 
     def replay(self):
-        """The episode's announcements and moves once more, with stamps of the present."""
+        """The episode's announcements and moves once more."""
         graph = self.graph
         for name in ("episode", "move"):
             kind, qos = TOPICS[name]
@@ -211,10 +210,8 @@ class Soak:
             self.publishers[kind] = graph.node.create_publisher(kind, topic, qos)
         graph.wait(0.3)
         for message in self.recording:
-            if not isinstance(message, String):
-                message.header.stamp = graph.node.get_clock().now().to_msg()
             self.publishers[type(message)].publish(message)
-            graph.wait(0.4)
+            graph.wait(0.15)
         while self.publishers:
             graph.node.destroy_publisher(self.publishers.popitem()[1])
 

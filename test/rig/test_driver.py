@@ -57,7 +57,7 @@ class Bench:
             self.head.advance(TICK)
 
     def move(self, pan, tilt, seconds=30):
-        self.driver.move(self.driver.step + 1, degrees(pan, tilt), self.now)
+        self.driver.move(self.driver.moves, degrees(pan, tilt), self.now)
         return self.run(seconds)
 
     def armed(self):
@@ -211,7 +211,7 @@ def test_a_stepper_is_homed_only_when_asked_and_is_not_called_stopped_on_its_way
     bench = Bench(command="float", feedback=False, fixed_tilt=30, home=True)
     bench.move(0, 0, seconds=1)
     bench.driver.hold(bench.now)
-    assert not bench.driver.stopped(bench.now + 4) and bench.driver.stopped(bench.now + 5.1)
+    assert [bench.driver.motion(bench.now + later) for later in (4, 5.1)] == ["homing", "stopped"]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -222,7 +222,7 @@ class Trial:
         if self.lose and self.node.running:
             self.lose -= 1
             return
-        if not self.rig.feedback and self.node.driver.step < 0:
+        if not self.rig.feedback and not self.node.driver.moves:
             if not getattr(self.rig, "home", False):
                 raise Broken("unasked", "it homes without having been asked to")
             self.until["homing"] = self.now + command.seconds + 0.05

@@ -1,0 +1,175 @@
+"""The sequencer of a graph, whose steps other nodes carry out. Times are on a steady clock."""
+
+import dataclasses
+import math
+import secrets
+import time
+from collections.abc import Callable
+
+from look_around_ros.rig import protocol
+from look_around_ros.rig.driver import Motion
+from look_around_ros.rig.peers import Heartbeat, Peers
+from look_around_ros.rig.protocol import EpisodeState
+from look_around_ros.sequencer.machine import Phase, Sequencer
+from look_around_ros.settings.graph import Graph
+from look_around_ros.settings.motion import Head, Pose
+
+WAITING_FOR_NODES = "waiting for "
+_RESEND = 1.0
+"""Seconds. Every node answers a repeat with its last answer, so a lost message only delays."""
+_LONGEST_ANSWER = 60.0
+_LONGEST_SAVE = 600.0
+_WRITERS = ("reconstruction", "recorder")
+_ENDINGS = {
+    Phase.FINISHED: protocol.FINISHED,
+    Phase.STOPPED: protocol.STOPPED,
+    Phase.FAULT: protocol.FAULT,
+}
+
+
+class Supervisor:
+    """Feeds the nodes' answers and heartbeats to a Sequencer, and announces each of its phases."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        now: float,
+        clock_ns: Callable[[], int],
+        announce: Callable[[EpisodeState], None],
+        send_move: Callable[[EpisodeState, Pose], None],
+    ) -> None:
+        self._graph, self._clock_ns = graph, clock_ns
+        self._announce, self._send_move = announce, send_move
+        self.peers = Peers("policy", graph.nodes, now)
+        self.state = EpisodeState()
+        self._sequencer: Sequencer | None = None
+        self._sent, self._deadline = now, math.inf
+
+    @property
+    def running(self) -> bool:
+        return self.state.status == protocol.RUNNING
+
+    @property
+    def motion(self) -> Motion | None:
+        """What the driver says of the head, once it has joined the latest episode."""
+        reported = self.peers.value("driver", "motion")
+        return Motion(reported) if reported and self._joined("driver") else None
+
+    def not_ready_reason(self, now: float) -> str:
+        peers, spent = self.peers, () if self.running else self.state.tickets
+        behind = [role for role in peers.roles if peers.value(role, "ticket") in spent]
+        if absent := dict.fromkeys(peers.unheard() + peers.silent(now) + behind):
+            return WAITING_FOR_NODES + ", ".join(f"{role}_node" for role in absent)
+        return next(filter(None, (peers.value(role, "obstacle") for role in peers.roles)), "")
+
+    def start(self, head: Head, now: float) -> None:
+        peers, self._sequencer = self.peers, Sequencer(head)
+        peers.begin_episode()
+        self._deadline = now + _LONGEST_ANSWER
+        self.state = EpisodeState(
+            time.strftime("%Y%m%d-%H%M%S-") + secrets.token_hex(2),
+            head=head,
+            budget=self._graph.budget,
+            subject=self._graph.rig.subject,
+            agent=peers.value("reconstruction", "agent"),
+            policy=peers.value("reconstruction", "policy"),
+            tickets=tuple(peers.value(role, "ticket") for role in peers.roles),
+            move_stamp_ns=self.state.move_stamp_ns,
+        )
+        self._publish(now)
+
+    def stop(self, reason: str, now: float) -> None:
+        """Before any episode, it calls off an autostart."""
+        if self._sequencer is None:
+            self.state = EpisodeState(status=protocol.STOPPED, reason=reason)
+            self._announce(self.state)
+        elif self._sequencer.stop(reason):
+            self._publish(now)
+
+    def arrive(self, pose: Pose, now: float) -> None:
+        """The answer to the latest move."""
+        if self._sequencer and self._sequencer.arrive(pose):
+            self._publish(now)
+
+    def decide(self, best: Pose | None, ended: str | None, taken_ms: float, now: float) -> bool:
+        """The agent's answer to the latest glimpse. Returns whether it was due."""
+        sequencer = self._sequencer
+        if not (sequencer and sequencer.see() and sequencer.decide(best, ended)):
+            return False
+        decision_ms = (*self.state.decision_ms, round(taken_ms, 2))
+        self.state = dataclasses.replace(self.state, decision_ms=decision_ms)
+        if sequencer.looking:
+            self._move(sequencer, now)
+        else:
+            self._deadline = now + _LONGEST_SAVE
+            self._publish(now)
+        return True
+
+    def hear(self, beat: Heartbeat) -> None:
+        self.peers.hear(beat)
+        self.tick(beat.heard)
+        if not self.running and self._folder() not in ("", self.state.folder):
+            self._publish(beat.heard)
+
+    def tick(self, now: float) -> None:
+        """Call it five times a second."""
+        peers, sequencer = self.peers, self._sequencer
+        peers.tick(now)
+        if sequencer is None or sequencer.over:
+            return
+        if self.motion in (Motion.MOVING, Motion.HOMING):  # However slowly, it makes progress.
+            self._deadline = max(self._deadline, now + _LONGEST_ANSWER)
+        if trouble := peers.trouble(self.state.episode, now) or self._overdue(sequencer, now):
+            sequencer.fail(trouble)
+            self._publish(now)
+        elif sequencer.phase is Phase.SAVING:
+            if all(self._closed(role) for role in _WRITERS if role in peers.roles):
+                sequencer.save()
+                self._publish(now)
+        elif sequencer.phase is Phase.STARTING:
+            if all(map(self._joined, peers.roles)):
+                sequencer.start()
+                self._move(sequencer, now)
+        elif now - self._sent > _RESEND:
+            self._publish(now)
+
+    def _move(self, sequencer: Sequencer, now: float) -> None:
+        travel = sequencer.route.seconds if sequencer.route else 0.0
+        patience = travel + sequencer.head.pause + 10 * self._graph.rig.timeout
+        self._deadline = now + 4 * patience + _LONGEST_ANSWER
+        stamp = protocol.next_stamp(self._clock_ns(), self.state.move_stamp_ns)
+        self.state = dataclasses.replace(self.state, move_stamp_ns=stamp)
+        self._publish(now)
+
+    def _publish(self, now: float) -> None:
+        sequencer = self._sequencer
+        assert sequencer is not None
+        self._sent = now
+        self.state = dataclasses.replace(
+            self.state,
+            status=_ENDINGS.get(sequencer.phase, protocol.RUNNING),
+            reason=sequencer.reason,
+            phase=sequencer.phase.value,
+            step=sequencer.step,
+            pose=sequencer.pose,
+            folder=self._folder() if sequencer.over else "",
+        )
+        self._announce(self.state)
+        if sequencer.phase is Phase.MOVING:
+            self._send_move(self.state, sequencer.displacement)
+
+    def _overdue(self, sequencer: Sequencer, now: float) -> str | None:
+        if now <= self._deadline:
+            return None
+        return f"no answer to move {sequencer.step}" if sequencer.looking else "saving does not end"
+
+    def _joined(self, role: str) -> bool:
+        episode = self.state.episode
+        return bool(episode) and self.peers.value(role, "episode") == episode
+
+    def _closed(self, role: str) -> bool:
+        return self._joined(role) and self.peers.value(role, "closed") == self.state.episode
+
+    def _folder(self) -> str:
+        saved = self._closed("reconstruction")
+        return self.peers.value("reconstruction", "folder") if saved else ""

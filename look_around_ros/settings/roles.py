@@ -1,0 +1,56 @@
+"""Which settings each node uses, and so declares as its parameters."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from look_around_ros.settings.budget import Budget
+from look_around_ros.settings.choices import AgentChoice
+from look_around_ros.settings.graph import SimSettings
+
+_GRAPH = {"rig", "sim", "subject"}
+_PEERS = {"driver", "record"}
+"""These decide whose heartbeats an episode needs."""
+_AXES = {
+    *("pan_joint", "pan_sign", "pan_offset", "tilt_joint", "tilt_sign", "tilt_offset"),
+    "fixed_tilt",
+}
+_FEEDBACK = {"feedback", "failed_reading", "joint_states_topic", "command_joints", "timeout"}
+_LIMITS = {
+    *("pan_limits", "tilt_limits", "pan_continuous", "speed", "settle", "description_topic"),
+    *("base_frame", "camera_frame", "camera_roll"),
+}
+_COMMANDS = {"command", "command_topic", "controller", "command_joints"}
+_IMAGES = {"image_topic", "camera_info_topic"}
+_CAPTURE = {
+    *("fov", "calibration", "rectified", "camera_roll", "latency", "backlash", "settle"),
+    *("region", "background", "base_frame", "camera_frame"),
+}
+_IN_EPISODES = _GRAPH | _PEERS
+
+ROLE_SETTINGS: dict[str, set[str]] = {
+    "policy": _IN_EPISODES | _AXES | _LIMITS | {*Budget.kinds(), "latency", "timeout", "autostart"},
+    "driver": _IN_EPISODES | _AXES | _LIMITS | _FEEDBACK | _COMMANDS | {"tolerance", "home"},
+    "camera": _IN_EPISODES | _AXES | _FEEDBACK | _IMAGES | _CAPTURE | {"speed"},
+    "reconstruction": _IN_EPISODES
+    | {*AgentChoice.kinds(), "out", "recogniser", "fov", "base_frame"},
+    "recorder": _IN_EPISODES | _IMAGES | {"out", "joint_states_topic"},
+    "start": _IN_EPISODES | {"autostart", "once"},
+    "replay": _GRAPH
+    | _AXES
+    | _FEEDBACK
+    | _IMAGES
+    | _CAPTURE
+    | {"bag", "agent", "device", "out", "once"},
+    "sim": _IN_EPISODES
+    | _AXES
+    | _LIMITS - {"pan_continuous", "settle"}
+    | _FEEDBACK - {"failed_reading"}
+    | _COMMANDS
+    | _IMAGES
+    | {*SimSettings.kinds(), "fov", "rectified"},
+}
+
+
+def own_settings(role: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `values` that the node uses. `check` is no node of a graph, and declares none."""
+    return {name: value for name, value in values.items() if name in ROLE_SETTINGS.get(role, ())}
