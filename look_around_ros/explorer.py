@@ -174,6 +174,8 @@ class Explorer:
         weights: Tensor | float = 1.0
         if has_weights(self.goal):
             weights = checked_weights(self.goal, *self._reach.angles, progress)
+            if not self._reach.holds_any(weights):
+                return None
         return whole.item() * self._reach.error_ratio(self.predict().error, weights)
 
     def _begin(self, lens: Lens, pan: float) -> Episodes:

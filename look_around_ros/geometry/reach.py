@@ -46,6 +46,10 @@ class Reach:
         within = sphere.sphere_mean(left * self._visible * weights) / area
         return float(within / sphere.sphere_mean(left).clamp(min=1e-12))
 
+    def holds_any(self, weights: Tensor) -> bool:
+        """Whether a direction within reach has some of `weights` [H, 2H]."""
+        return bool(((self._visible | self._seen) & (weights > 0)).any())
+
     def _in_view(self, poses: Tensor) -> Tensor:
         return (locate(poses, self._space.lens, *self.angles)[1] > 0).any(0)
 

@@ -37,7 +37,7 @@ def limited(pan, tilt):
 def loop(explorer, lens=LENS, start=(0, 0), miss=(0, 0), camera=None):
     """The manual's loop. Returns the poses and the decisions."""
     pose, route, decisions = degrees(*start), [], []
-    blank = np.full((12, 12, 3 if explorer.agent.subject == "scene" else 4), 200, np.uint8)
+    blank = np.full((12, 12, 4 if explorer.subject.has_mask else 3), 200, np.uint8)
     while pose is not None:
         route.append(pose)
         decisions.append(
@@ -112,7 +112,7 @@ def test_an_agents_nonsense_is_an_error_everywhere(panoramas, capsys, agent, cau
         rehearse(load_agent(name), Graph.build({}))
 
 
-def test_a_last_prediction_that_is_nan_is_an_error_before_the_episode_is_called_over():
+def test_nan_in_the_last_prediction_is_an_error():
     with pytest.raises(InputError, match="prediction with NaN"):
         loop(Explorer(load_agent("odd_agents:SpoiltAtTheThird"), "learned", Head(), Budget(3)))
 

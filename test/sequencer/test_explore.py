@@ -14,8 +14,8 @@ from look_around_ros.geometry.spaces import Space
 from look_around_ros.planning.choice import best_reachable
 from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.budget import Budget
-from look_around_ros.settings.choices import SHIPPED_AGENTS
 from look_around_ros.settings.motion import Head, Pose, Range
+from look_around_ros.settings.subjects import SUBJECTS
 from look_around_ros.simulation.camera import panorama_renderer
 
 from helpers import (
@@ -78,7 +78,7 @@ def test_different_scenes_give_different_moves(tmp_path):
     assert len(routes) == 3
 
 
-def test_it_stops_on_time_and_on_error(tmp_path):
+def test_an_episode_stops_at_its_time_limit_or_its_target_error(tmp_path):
     timed = index(explore(tmp_path, "forest", "--seconds", 4))["glimpses"]
     assert 3.3 < timed[-1]["seconds"] <= 4.001
     expected = [
@@ -89,7 +89,7 @@ def test_it_stops_on_time_and_on_error(tmp_path):
 
 
 @pytest.mark.parametrize("agent", ["sphere", "lookaround"])
-def test_it_keeps_to_limits_and_stops_when_nothing_is_new(tmp_path, agent):
+def test_an_episode_keeps_to_the_limits_and_stops_when_nothing_is_new(tmp_path, agent):
     limits = ("--pan-limits", -50, 60, "--tilt-limits", -20, 10, "--start", 12.3, 4.5)
     folder = explore(
         tmp_path, "forest", "--agent", agent, "--glimpses", 99, "--fov", 70, 43, *limits
@@ -184,7 +184,7 @@ def test_a_bad_setting_gets_one_line(capsys, arguments, cause):
 
 def test_shipped_weights_are_small_and_of_format_1():
     files = {path.stem: path for path in WEIGHTS.iterdir()}
-    assert files.keys() == {name for names in SHIPPED_AGENTS.values() for name in names}
+    assert files.keys() == {name for each in SUBJECTS.values() for name in each.shipped_agents}
     for name, path in files.items():
         assert path.stat().st_size < (16e6 if name == "simglim" else 10e6)
         assert read_tensors(path)[1]["format"] == 1
@@ -216,14 +216,14 @@ def test_a_head_that_stops_short_is_not_sent_to_the_same_pose_for_ever():
 
 @pytest.mark.parametrize("head", [Head(), Head(Range(-1.03, 2.2), Range(-0.4, 0.6))])
 @torch.no_grad()
-def test_the_planners_turned_copies_are_what_the_forecast_gives(head):
+def test_the_planners_table_matches_the_forecast_at_every_pose(head):
     forecast, space = load_agent("sphere").forecast, Space(Lens(0.5, 0.3, 0.04, -0.02), head)
     direct = torch.nn.functional.avg_pool2d(forecast(footprints(space.poses, space.lens, 32)), 2)
     assert (Planner(forecast, space)._leaves - direct.flatten(1)).abs().max() < 1e-3
 
 
 @torch.no_grad()
-def test_reducing_a_large_frame_first_changes_nothing_that_matters():
+def test_downscaling_a_large_frame_barely_changes_the_prediction():
     agent, pose = load_agent("sphere"), Pose(0.3, 0.2)
     frame = Frame(panorama_renderer(scene())(pose, LENS, (720, 960)), pose, LENS)
     explorer = Explorer(agent, "learned", Head(), Budget())
