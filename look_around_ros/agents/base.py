@@ -146,6 +146,8 @@ class Agent(nn.Module, ABC, Generic[State]):
         """Moves of baseline policies that were optimised for these weights, by name."""
         self.unfitted: set[str] = set()
         """The names of its own policies that these weights were never trained for."""
+        self.loaded_from: str | None = None
+        """The name under which `load_agent` made it."""
         self.register_buffer("_anchor", torch.empty(0), persistent=False)
 
     @property

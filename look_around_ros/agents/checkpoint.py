@@ -62,7 +62,7 @@ def reconfigured(agent: Agent[Any], changes: dict[str, Any]) -> Agent[Any]:
         raise InputError(
             f"the weights do not fit a model with other {', '.join(changes)}"
         ) from error
-    other.plans = agent.plans
+    other.plans, other.loaded_from = agent.plans, agent.loaded_from
     return other.to(agent.device).train(agent.training)
 
 
@@ -104,6 +104,7 @@ def load_agent(name: str | Path, device: torch.device | str = "cpu") -> Agent[An
         agent.unfitted = {"learned"}
     else:
         agent = new_agent(cls, {})
+    agent.loaded_from = name
     return agent.to(device).eval()
 
 

@@ -20,13 +20,13 @@ from look_around_ros.agents.checkpoint import (
 )
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.geometry import patches
+from look_around_ros.geometry.pixels import to_bytes
 from look_around_ros.learning.batches import trials
 from look_around_ros.learning.comparison import Bootstrap
 from look_around_ros.learning.evaluation import evaluate, play
 from look_around_ros.learning.provenance import TEST_SPLIT, Provenance, Scored, digests, held_out
 from look_around_ros.learning.reproduction import trained
 from look_around_ros.learning.tasks import make_task
-from look_around_ros.results.belief import to_bytes
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.recipe import Recipe

@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 
+from look_around_ros.geometry.pixels import to_bytes
 from look_around_ros.learning.batches import trials
 from look_around_ros.learning.comparison import Method
 from look_around_ros.learning.evaluation import play
 from look_around_ros.learning.peeking import policy_in_trial
 from look_around_ros.learning.tasks import Task
-from look_around_ros.results.belief import to_bytes
 from look_around_ros.results.pictures import outline
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.worlds.sets import SceneSet

@@ -37,7 +37,7 @@ class Task(ABC):
     metric: ClassVar[str] = "Mean squared error x1000"
 
     def __init__(self, camera: IdealCamera, budget: Budget) -> None:
-        self.camera, self.budget = camera, budget.for_subject(self.subject.name)
+        self.camera, self.budget = camera, budget.for_subject(self.subject)
 
     @property
     def standard(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from look_around_ros.geometry.lens import Lens
-from look_around_ros.results.belief import to_bytes
+from look_around_ros.geometry.pixels import to_bytes
 from look_around_ros.rig.calibration import COEFFICIENTS, Calibration, is_rectified
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.settings.camera import DEFAULT_FOV
