@@ -7,9 +7,10 @@ from look_around_ros.agents.simglim.agent import SimGlimConfig
 from look_around_ros.agents.sphere.agent import SphereConfig
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.choices import AgentChoice
-from look_around_ros.settings.graph import GraphOptions, SimSettings
+from look_around_ros.settings.graph import FIELDS, GraphOptions, SimSettings
 from look_around_ros.settings.recipe import Recipe
 from look_around_ros.settings.rig import Rig
+from look_around_ros.settings.roles import ROLE_SETTINGS
 
 INTRODUCTION = """# Settings
 
@@ -38,3 +39,7 @@ for title, settings in SECTIONS.items():
         choices = ", ".join(f"`{choice}`" for choice in field.metadata["choices"] or ())
         meaning = field.metadata["about"].replace("<", "\\<") + (choices and f": {choices}")
         print(f"| `{field.name}` | {default} | {meaning} |")
+
+print("\n## Which node uses what\n\n| Node | Its parameters |\n|---|---|")
+for role, names in ROLE_SETTINGS.items():
+    print(f"| `{role}_node` | {', '.join(f'`{name}`' for name in FIELDS if name in names)} |")

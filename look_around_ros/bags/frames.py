@@ -18,6 +18,7 @@ from look_around_ros.rig.protocol import RUNNING, EpisodeState, stamp_ns, tagged
 from look_around_ros.rig.separation import Backdrop
 from look_around_ros.settings.motion import Head, Pose, wrap
 from look_around_ros.settings.rig import Rig
+from look_around_ros.settings.subjects import SCENE, RigSubject
 
 _POSES = "look_around/glimpse/pose"
 _IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
@@ -138,18 +139,18 @@ def _with_topics(rig: Rig, topics: Topics, needs_info: bool) -> Rig:
             found[setting] = options[0]
         elif options:
             lacks.append(f"one choice among {', '.join(options)} (set {setting})")
-        elif not (rig.subject == "object" and setting == "camera_info_topic"):
-            remedy = " (or set fov)" * (setting == "camera_info_topic")
+        elif not (rig.looks_at.has_mask and setting == "camera_info_topic"):
+            remedy = " (or set fov)" if setting == "camera_info_topic" else ""
             lacks.append(f"{kinds[0].rpartition('/')[2]} messages on {wanted}{remedy}")
     if lacks:
         raise InputError(f"it lacks {' and '.join(lacks)}")
     return dataclasses.replace(rig, **found)  # type: ignore[arg-type]
 
 
-def recorded_subject(bag: Bag) -> str:
+def recorded_subject(bag: Bag) -> RigSubject:
     """What the bag's first episode looked at; a scene if it does not begin with one."""
     with contextlib.closing(bag.records()) as records:  # type: ignore[type-var]
         for _, record in zip(range(100), records, strict=False):
             if record.topic.endswith("look_around/episode"):
-                return EpisodeState.decode(record.message().data).subject
-    return "scene"
+                return EpisodeState.decode(record.message().data).looks_at
+    return SCENE

@@ -9,13 +9,14 @@ from look_around_ros.cli.flags import add_flags
 from look_around_ros.errors import BAD_INPUT, InputError
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import IdealCamera, MeshSettings
-from look_around_ros.settings.choices import DEFAULT_AGENTS, AgentChoice
-from look_around_ros.settings.file_kinds import subject_of
+from look_around_ros.settings.choices import AgentChoice
+from look_around_ros.settings.file_kinds import subject_of_file
+from look_around_ros.settings.subjects import PHOTO
 
 _ONLY_FOR = {"fov": "a panorama", "up": "a mesh"}
 _SLACK = math.radians(5)
 """How far outside its limits a real head's measured pose may lie."""
-_NOT_WITH = {"follow": ("policy", "start"), "fixed_tilt": ("tilt_limits",)}
+_NOT_WITH = {"follow": ("policy", "goal", "start"), "fixed_tilt": ("tilt_limits",)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,9 +34,9 @@ def main(args: argparse.Namespace) -> int:
     budget, camera = Budget(**Budget.own(given)), IdealCamera(**IdealCamera.own(given))
     up = MeshSettings(args.up).up
     _refuse_idle_flags(args)
-    subjects = {subject_of(file) for file in args.files}
+    subjects = {subject_of_file(file) for file in args.files}
     choices = {
-        s: AgentChoice(**{"agent": DEFAULT_AGENTS[s]} | AgentChoice.own(given)) for s in subjects
+        s: AgentChoice(**{"agent": s.default_agent} | AgentChoice.own(given)) for s in subjects
     }
 
     from look_around_ros.agents.checkpoint import load_chosen
@@ -52,9 +53,9 @@ def main(args: argparse.Namespace) -> int:
     has_camera = bool(IdealCamera.own(given).keys() - {"start"}) or budget.seconds is not None
     status, cubes_done = 0, set()
     for file in args.files:
-        subject = subject_of(file)
+        subject = subject_of_file(file)
         agent = agents[subject]
-        seen_as = "photo" if agent.takes_patches and not has_camera else subject
+        seen_as = PHOTO if agent.takes_patches and not has_camera else subject
         try:
             path = sample_or_file(file, seen_as)
             if path in cubes_done:  # Its faces were named one by one.
@@ -81,7 +82,7 @@ def _refuse_idle_flags(args: argparse.Namespace) -> None:
 
 
 def _kind(file: str) -> str:
-    if subject_of(file) == "scene":
+    if subject_of_file(file).camera_turns:
         return "a panorama"
     return "an object's photographs" if Path(file).expanduser().is_dir() else "a mesh"
 

@@ -73,7 +73,7 @@ def graph_from(args: argparse.Namespace, **defaults: Any) -> Graph:
 
 
 def ros_arguments(args: argparse.Namespace) -> list[str]:
-    return ["-p", "use_sim_time:=true"] * bool(args.use_sim_time)
+    return ["-p", "use_sim_time:=true"] if args.use_sim_time else []
 
 
 def _namespace(text: str) -> str:

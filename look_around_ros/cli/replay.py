@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--rig", default="generic", metavar="NAME|FILE", help="for a bag without glimpses")
     add("--recapture", action="store_true", help="pick frames anew, even if the bag has glimpses")
     add("--sweep", action="store_true", help="also save what was seen as a recorded panorama")
-    add_flags(parser, "where", AgentChoice, omit=("agent", "policy"))
+    add_flags(parser, "where", AgentChoice, omit=("agent", "policy", "goal"))
     add_flags(parser, "changes to the rig's file", Rig, omit=_NOT_FOR_BAGS, defaults=False)
 
 

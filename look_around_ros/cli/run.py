@@ -18,6 +18,6 @@ def main(args: argparse.Namespace) -> int:
 
 def run(graph: Graph, args: argparse.Namespace) -> int:
     for flag, value in (("--up", args.up), ("--sim-backdrop", args.sim_backdrop)):
-        if value and graph.rig.subject == "scene":
+        if value and graph.rig.looks_at.camera_turns:
             raise InputError(f"{flag} is for a simulated object, and this rig looks at a scene")
     return run_graph(graph, graph.nodes + graph.helpers, args.namespace, ros_arguments(args))

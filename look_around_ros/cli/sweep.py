@@ -8,7 +8,7 @@ from look_around_ros.settings.budget import MOST_GLIMPSES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_graph_flags(parser, omit=("policy", "once", "glimpses", "seconds", "target_error"))
+    add_graph_flags(parser, omit=("policy", "goal", "once", "glimpses", "seconds", "target_error"))
 
 
 def main(args: argparse.Namespace) -> int:

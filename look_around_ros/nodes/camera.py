@@ -37,7 +37,7 @@ class CameraNode(Follower):
         self._step: int | None = None
         self._sent: list[Any] = []
         self._stamp = 0
-        if self.rig.subject == "object":
+        if self.rig.looks_at.has_mask:
             service, group = self.topic("look_around/background"), ReentrantCallbackGroup()
             self.create_service(Trigger, service, self._on_background, callback_group=group)
 

@@ -8,6 +8,7 @@ from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
+from look_around_ros.explorer import Explorer
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.base import GraphNode
 from look_around_ros.results import cloud, pictures
@@ -26,7 +27,7 @@ class Display:
         self._poses: list[Pose] = []
         self._edges: list[list[list[float]]] = []
 
-    def show(self, folder: EpisodeFolder, frame: Frame, head: Head, stamp_ns: int) -> None:
+    def show(self, folder: EpisodeFolder, frame: Frame, explorer: Explorer, stamp_ns: int) -> None:
         """After `frame` was added to `folder`."""
         belief, header = folder.shown, messages.header(stamp_ns, self._frame)
         assert belief is not None
@@ -38,10 +39,10 @@ class Display:
             "uncertainty": messages.image(pictures.uncertainty(belief), header),
             "viewgrid": messages.image(folder.viewgrid(), header),
         }
-        if folder.subject == "scene":
+        if explorer.subject.camera_turns:
             # A zero stamp takes the latest transform, so that a late RViz can still place them.
             shown["cloud"] = _cloud(cloud.points(belief), Header(frame_id=self._frame))
-            shown["markers"] = self._markers(head)
+            shown["markers"] = self._markers(explorer.head)
         for name, message in shown.items():
             self._publishers[name].publish(message)
 
@@ -54,7 +55,8 @@ class Display:
             marker = Marker(header=markers[0].header, ns=kind, id=number, type=Marker.LINE_STRIP)
             marker.points = [Point(x=x, y=y, z=z) for x, y, z in points]
             marker.color, marker.scale.x = ColorRGBA(r=r, g=g, b=b, a=1.0), 0.012
-            markers += [marker] * (len(points) > 1)
+            if len(points) > 1:
+                markers.append(marker)
         return MarkerArray(markers=markers)
 
 

@@ -19,6 +19,7 @@ from std_srvs.srv import Trigger
 from look_around_ros.agents.checkpoint import load_chosen
 from look_around_ros.errors import InputError, MissingExtraError, describe
 from look_around_ros.explorer import Explorer, rehearse
+from look_around_ros.goals.loading import load_goal
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.display import Display
 from look_around_ros.nodes.follower import Follower
@@ -55,7 +56,7 @@ class ReconstructionNode(Follower):
         self._out.mkdir(parents=True, exist_ok=True)
         if not os.access(self._out, os.W_OK):
             raise InputError(f"cannot write to {self._out}")
-        self._agent = load_chosen(self.graph.choice, self.graph.budget, self.rig.subject)
+        self._agent = load_chosen(self.graph.choice, self.graph.budget, self.rig.looks_at)
         self._labeller = Labeller(self, self._agent) if self.graph.options.recogniser else None
         self._worker = ThreadPoolExecutor(1)
         self._worker.submit(rehearse, self._agent, self.graph).result()
@@ -80,8 +81,15 @@ class ReconstructionNode(Follower):
 
     def begin(self, state: EpisodeState) -> None:
         choice, self._work, self._unused = self.graph.choice, None, None
-        explorer = Explorer(self._agent, choice.policy, state.head, state.budget, state.episode)
-        about = {"agent": choice.agent, "episode": state.episode}
+        explorer = Explorer(
+            self._agent,
+            choice.policy,
+            state.head,
+            state.budget,
+            state.episode,
+            goal=load_goal(choice.goal),
+        )
+        about = {"agent": choice.agent, "goal": choice.goal, "episode": state.episode}
         self._work = _Work(
             explorer, EpisodeFolder(self._out / Path(state.episode).name, explorer, about)
         )
@@ -155,7 +163,7 @@ class ReconstructionNode(Follower):
         time.sleep(0.02)  # In one process, drawing would compete with the move that is on its way.
         named = self._labeller.label(work.explorer.glimpse(), label.step) if self._labeller else {}
         work.folder.add(frame, decision, taken_ms, **named)
-        self._display.show(work.folder, frame, work.explorer.head, stamp_ns)
+        self._display.show(work.folder, frame, work.explorer, stamp_ns)
 
     async def _on_save(self, request: Any, response: Any) -> Any:
         work, done = self._work, Future()

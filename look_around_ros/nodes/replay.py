@@ -8,6 +8,7 @@ from typing import Any
 
 from look_around_ros.bags.storage import Bag
 from look_around_ros.errors import InputError, run_reporting
+from look_around_ros.explorer import Explorer
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.base import GraphNode
 from look_around_ros.nodes.display import Display
@@ -15,7 +16,6 @@ from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
 from look_around_ros.sequencer.replay import replay
 from look_around_ros.settings.graph import Graph
-from look_around_ros.settings.motion import Head
 
 _LONGEST_WAIT = 5.0
 
@@ -48,7 +48,7 @@ class ReplayNode(GraphNode):
         replay(self._bag, self.rig, agent, choice.device, out, show=self._show)
         return 0
 
-    def _show(self, folder: EpisodeFolder, head: Head, frame: Frame) -> None:
+    def _show(self, folder: EpisodeFolder, explorer: Explorer, frame: Frame) -> None:
         """At the recorded pace. Closing ends the replay as Ctrl-C would."""
         assert frame.time is not None
         due = self._offset + frame.time - time.monotonic()
@@ -57,4 +57,4 @@ class ReplayNode(GraphNode):
         self._offset, now = time.monotonic() - frame.time, self.now_ns()
         header = messages.header(now, self.rig.camera_frame)
         self._glimpses.publish(messages.image(frame.image(), header))
-        self._display.show(folder, frame, head, now)
+        self._display.show(folder, frame, explorer, now)

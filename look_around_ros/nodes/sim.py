@@ -20,6 +20,7 @@ from look_around_ros.nodes.follower import Follower
 from look_around_ros.nodes.topics import CONTROL, RESULT
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.settings.graph import Graph
+from look_around_ros.settings.subjects import SCENE
 from look_around_ros.simulation.camera import SimulatedCamera, panorama_renderer
 from look_around_ros.simulation.description import describe_rig
 from look_around_ros.simulation.encodings import encode
@@ -37,11 +38,9 @@ class SimNode(Follower):
         if self.graph.simulation is None:
             raise InputError("sim_node needs sim to be true, which keeps it away from real topics")
         rig, self.settings = self.rig, self.graph.simulation
-        name = self.settings.scene or {"scene": "courtyard", "object": "mug"}[rig.subject]
-        path = sample_or_file(name, rig.subject)
-        renderer = (
-            panorama_renderer(path) if rig.subject == "scene" else self._object_renderer(path)
-        )
+        subject = rig.looks_at
+        path = sample_or_file(self.settings.scene or subject.sample, subject)
+        renderer = panorama_renderer(path) if subject.camera_turns else self._object_renderer(path)
         self.head = SimulatedHead(rig, self.settings)
         self.camera = SimulatedCamera(rig, self.settings, renderer)
         self._random = random.Random(self.settings.sim_seed)
@@ -69,7 +68,7 @@ class SimNode(Follower):
     def _object_renderer(self, path: Path) -> ObjectRenderer:
         """`object_present` stands in for the hand that takes the object away and puts it back."""
         name = self.settings.sim_backdrop
-        backdrop = sample_or_file(name, "scene") if name else None
+        backdrop = sample_or_file(name, SCENE) if name else None
         renderers = [
             ObjectRenderer(mesh, backdrop) for mesh in (None, Mesh(path, self.settings.up))
         ]

@@ -7,11 +7,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from look_around_ros.errors import InputError, unknown
+from look_around_ros.errors import InputError
 from look_around_ros.files import check_format
 from look_around_ros.settings.budget import Budget
-from look_around_ros.settings.choices import SHIPPED_AGENTS
 from look_around_ros.settings.motion import Head, Pose, Range
+from look_around_ros.settings.subjects import SCENE, RigSubject, rig_subject_named
 
 VERSION = 2
 IDLE, RUNNING, FINISHED, STOPPED, FAULT = "idle", "running", "finished", "stopped", "fault"
@@ -50,7 +50,7 @@ class EpisodeState:
     reason: str = ""
     head: Head = Head()
     budget: Budget = Budget()
-    subject: str = "scene"
+    subject: str = SCENE.name
     agent: str = ""
     policy: str = ""
     decision_ms: tuple[float, ...] = ()
@@ -66,6 +66,10 @@ class EpisodeState:
     pose: Pose | None = None
     """Where the head last arrived."""
 
+    @property
+    def looks_at(self) -> RigSubject:
+        return rig_subject_named(self.subject)
+
     def encode(self) -> str:
         fields = dataclasses.asdict(self)
         for name, travel in (("pan", self.head.pan), ("tilt", self.head.tilt)):
@@ -77,8 +81,7 @@ class EpisodeState:
     def decode(cls, text: str) -> "EpisodeState":
         texts = dict.fromkeys(("episode", "status", "reason", "subject", "agent", "policy"), str)
         fields = _decode(text, **texts, head=dict, budget=dict, decision_ms=list)
-        if fields["subject"] not in SHIPPED_AGENTS:
-            raise unknown("subject", fields["subject"], SHIPPED_AGENTS)
+        rig_subject_named(fields["subject"])
         try:
             head = fields["head"]
             pan, tilt = (

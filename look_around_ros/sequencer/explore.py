@@ -7,6 +7,7 @@ from typing import Any
 
 from look_around_ros.agents.base import Agent
 from look_around_ros.explorer import Decision, Explorer
+from look_around_ros.goals.loading import load_goal
 from look_around_ros.planning.route import Route
 from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
@@ -63,14 +64,15 @@ def explore(
 ) -> Path:
     """Look around, or follow `poses`. Returns the episode's folder."""
     head, path, policy = file.camera.head, file.path, choice.policy
-    about = {"agent": choice.agent, "scene": str(path)}
+    about = {"agent": choice.agent, "goal": choice.goal, "scene": str(path)}
     if poses:
         most = min(len(poses), budget.glimpses or MOST_GLIMPSES)
         budget, policy = dataclasses.replace(budget, glimpses=most), "one-view"
         about["policy"] = "follow"
-    explorer = Explorer(agent, policy, head, budget, recorded=file.recorded)
-    name = path.absolute().stem if file.photo else scene_name(path)
-    folder = EpisodeFolder(out / name, explorer, about, file.height, photo=file.photo)
+    goal = load_goal(choice.goal)
+    explorer = Explorer(agent, policy, head, budget, 0, file.recorded, goal, file.memory)
+    name = path.absolute().stem if explorer.subject.seen_in_patches else scene_name(path)
+    folder = EpisodeFolder(out / name, explorer, about)
     # A real head's poses may lie just outside the limits.
     source = _Follower(file, poses, explorer) if poses else _IdealHead(file)
     run_episode(Sequencer(Head(Range(), Range()) if poses else head), source, explorer, folder)

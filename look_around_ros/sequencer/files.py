@@ -11,11 +11,15 @@ from torch import Tensor
 from look_around_ros.errors import InputError
 from look_around_ros.geometry import object_views, patches
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.pixels import to_bytes
 from look_around_ros.geometry.spaces import Space
-from look_around_ros.results.belief import to_bytes
+from look_around_ros.memory.base import Memory
+from look_around_ros.memory.patches import PatchMemory
+from look_around_ros.memory.sphere import SphereMemory
 from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.camera import DEFAULT_FOV, IdealCamera
 from look_around_ros.settings.motion import Pose
+from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject
 from look_around_ros.simulation.objects import painted
 from look_around_ros.worlds.images import as_photo, read_image
 from look_around_ros.worlds.meshes import Mesh
@@ -38,20 +42,22 @@ class ViewedFile:
     look: Callable[[Pose], Frame]
     recorded: Callable[[Space], Tensor] | None = None
     """[1, C] the candidates that can be seen, if the file has holes."""
-    height: int | None = None
-    photo: Image.Image | None = None
-    """The picture, if it is seen patch by patch."""
+    memory: Memory | None = None
+    """A new one, if the agent's usual one would not fit the file."""
 
 
 def open_file(
-    path: Path, subject: str, camera: IdealCamera, up: str | None, device: torch.device
+    path: Path, subject: Subject, camera: IdealCamera, up: str | None, device: torch.device
 ) -> ViewedFile:
-    if subject == "scene":
-        return _panorama(path, camera, device)
-    if subject == "photo":
-        return _patches(path, camera, device)
-    if path.is_dir():
-        return _photographs(path, camera)
+    openers = {
+        SCENE: lambda: _panorama(path, camera, device),
+        OBJECT: lambda: _photographs(path, camera) if path.is_dir() else _mesh(path, camera, up),
+        PHOTO: lambda: _patches(path, camera, device),
+    }
+    return openers[subject]()
+
+
+def _mesh(path: Path, camera: IdealCamera, up: str | None) -> ViewedFile:
     mesh = Mesh(path, up)
     return ViewedFile(
         path, camera, lambda pose: Frame(painted(mesh, pose, _OBJECT_SIZE), pose, object_views.LENS)
@@ -67,7 +73,7 @@ def _panorama(path: Path, camera: IdealCamera, device: torch.device) -> ViewedFi
         )
 
     if world.coverage.min() > 0.5:
-        return ViewedFile(path, camera, look, None, world.height)
+        return ViewedFile(path, camera, look, None, SphereMemory(world.height))
     start = torch.tensor([camera.start_pose], device=device)
     if not world.recorded(start, lens).all():
         space = Space(lens, camera.head, device=device)
@@ -81,7 +87,11 @@ def _panorama(path: Path, camera: IdealCamera, device: torch.device) -> ViewedFi
         nearest = space.poses[(space.separation(start) + 100 * ~possible).argmin()]
         camera = dataclasses.replace(camera, start=Pose(*nearest.tolist()).degrees())
     return ViewedFile(
-        path, camera, look, lambda space: world.recorded(space.poses, lens), world.height
+        path,
+        camera,
+        look,
+        lambda space: world.recorded(space.poses, lens),
+        SphereMemory(world.height),
     )
 
 
@@ -121,7 +131,7 @@ def _photographs(folder: Path, camera: IdealCamera) -> ViewedFile:
 
 def _patches(path: Path, camera: IdealCamera, device: torch.device) -> ViewedFile:
     if path.is_dir():  # Six faces. One of them alone is a photo like any other.
-        photo = Image.fromarray(read_panorama(sample_or_file(path, "scene"), _MOST_PHOTO[1] // 2))
+        photo = Image.fromarray(read_panorama(sample_or_file(path, SCENE), _MOST_PHOTO[1] // 2))
     else:
         photo = read_image(path, _MOST_PHOTO[1] // 2)
     world = PhotoWorld.from_bytes(torch.from_numpy(as_photo(photo))[None])
@@ -136,4 +146,4 @@ def _patches(path: Path, camera: IdealCamera, device: torch.device) -> ViewedFil
         return Frame(to_bytes(world.glimpse(torch.tensor([[pose]])).image[0]), pose, space.lens)
 
     ideal = IdealCamera(start=start.degrees())
-    return ViewedFile(path, ideal, look, lambda space: recorded.to(device), photo=photo)
+    return ViewedFile(path, ideal, look, lambda space: recorded.to(device), PatchMemory(photo))

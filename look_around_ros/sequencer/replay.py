@@ -18,7 +18,7 @@ from look_around_ros.rig.protocol import EpisodeState
 from look_around_ros.sequencer.loop import Source, run_episode
 from look_around_ros.sequencer.machine import Sequencer
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
-from look_around_ros.settings.choices import DEFAULT_AGENTS, SHIPPED_AGENTS, AgentChoice
+from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.motion import Head, Pose, Range
 from look_around_ros.settings.rig import Rig
 
@@ -54,7 +54,7 @@ def replay(
     out: Path,
     recapture: bool = False,
     sweep: bool = False,
-    show: Callable[[EpisodeFolder, Head, Frame], None] | None = None,
+    show: Callable[[EpisodeFolder, Explorer, Frame], None] | None = None,
 ) -> None:
     """Writes a folder for each episode, and calls `show` after each glimpse.
 
@@ -66,7 +66,7 @@ def replay(
         state, budget = first.state, Budget(MOST_GLIMPSES)
         choice = AgentChoice(agent or _live_agent(state), "one-view", device)
         explorer = Explorer(
-            load_chosen(choice, budget, state.subject), choice.policy, state.head, budget
+            load_chosen(choice, budget, state.looks_at), choice.policy, state.head, budget
         )
         about = {
             "agent": choice.agent,
@@ -75,9 +75,10 @@ def replay(
             "policy": "follow" if state.agent not in ("", choice.agent) else state.policy,
         }
         name = bag.path.resolve().name.partition(".")[0] or "bag"
-        folder = EpisodeFolder(out / name, explorer, about, sweep=sweep or state.policy == "cover")
+        explorer.memory.is_sweep = sweep or state.policy == "cover"
+        folder = EpisodeFolder(out / name, explorer, about)
         source = _Recording(first.frame, (glimpse.frame for glimpse in frames))
-        on_glimpse = functools.partial(show, folder, state.head) if show else None
+        on_glimpse = functools.partial(show, folder, explorer) if show else None
         run_episode(Sequencer(Head(Range(), Range())), source, explorer, folder, on_glimpse)
     for damage in bag.damage.values():
         print(f"warning: {damage}", flush=True)
@@ -85,8 +86,8 @@ def replay(
 
 def _live_agent(state: EpisodeState) -> str:
     """A bag is data, so it may name a shipped agent but never a file or code to load."""
-    if state.agent and state.agent not in (*SHIPPED_AGENTS[state.subject], "inpaint", "mae"):
+    if state.agent and state.agent not in (*state.looks_at.shipped_agents, "inpaint", "mae"):
         raise InputError(
             f"the episode ran agent {state.agent}, which is not shipped: name an agent"
         )
-    return state.agent or DEFAULT_AGENTS[state.subject]
+    return state.agent or state.looks_at.default_agent

@@ -8,10 +8,11 @@ from typing import Any
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import MeshSettings
-from look_around_ros.settings.choices import DEFAULT_AGENTS, AgentChoice, refuse_peeking
+from look_around_ros.settings.choices import AgentChoice, refuse_peeking
 from look_around_ros.settings.fields import Settings, setting
-from look_around_ros.settings.file_kinds import subject_of
+from look_around_ros.settings.file_kinds import subject_of_file
 from look_around_ros.settings.rig import BLACK, Rig, load_rig
+from look_around_ros.settings.subjects import rig_subject_named
 
 ENCODINGS = (
     *("rgb8", "bgr8", "rgba8", "bgra8", "mono8", "rgb16", "mono16"),
@@ -105,23 +106,22 @@ class Graph:
         if not sim and SimSettings.own(values):
             raise InputError(f"{', '.join(SimSettings.own(values))} needs sim to be true")
         autostart = sim if options.autostart is None else options.autostart
-        default = "generic"
-        if values.get("subject", subject_of(str(values.get("scene", "")))) == "object":
-            default = "wrist"
+        shown = subject_of_file(str(values.get("scene", "")))
+        default = rig_subject_named(str(values.get("subject", shown))).default_rig
         rig = load_rig(options.rig or default, Rig.own(values))
-        if sim and rig.subject == "object":
+        if sim and rig.looks_at.has_mask:
             # The file holds the real rig's picture, so a simulation keeps its own in memory.
             black = rig.background == BLACK or not values.get("sim_backdrop")
             rig = dataclasses.replace(rig, background=BLACK if black else None)
         if sim and not rig.feedback:
             rig = dataclasses.replace(rig, home=True)
-        agent = {"agent": DEFAULT_AGENTS[rig.subject]}
+        agent = {"agent": rig.looks_at.default_agent}
         choice = AgentChoice(**agent | AgentChoice.own(values))
         refuse_peeking(choice.policy)
         return cls(
             dataclasses.replace(options, sim=sim, autostart=autostart),
             choice,
-            Budget(**Budget.own(values)).for_subject(rig.subject),
+            Budget(**Budget.own(values)).for_subject(rig.looks_at),
             rig,
             SimSettings(**SimSettings.own(values)) if sim else None,
         )

@@ -16,6 +16,7 @@ from look_around_ros.geometry.lens import Lens
 from look_around_ros.rig.calibration import read_calibration
 from look_around_ros.sequencer.files import open_file
 from look_around_ros.settings.camera import IdealCamera
+from look_around_ros.settings.subjects import PHOTO
 from look_around_ros.simulation.camera import panorama_renderer
 from look_around_ros.worlds.scene_files import read_panorama, sample_or_file
 from look_around_ros.worlds.sets import open_set
@@ -183,7 +184,7 @@ def test_six_faces_are_one_panorama(names, change):
     assert len(open_set(Path("room"))) == 1 and len(open_set(Path("room"), photos=True)) == 6
     assert look_around("explore", "room", *Path("room").iterdir(), "--glimpses", 1) == 0
     assert [path.name for path in Path("out").iterdir()] in (["room"], ["A"])
-    photo = open_file(sample_or_file("room", "photo"), "photo", IdealCamera(), None, CPU).photo
+    photo = open_file(sample_or_file("room", PHOTO), PHOTO, IdealCamera(), None, CPU).memory._full
     assert psnr(np.array(photo.resize((512, 256), Image.Resampling.BOX))[..., :3], CLEAN) > 30
     Path("room", names.split()[2]).unlink()
     with pytest.raises(InputError, match="the back face is not beside it"):
