@@ -42,11 +42,12 @@ def is_rectified(rig: Rig) -> bool:
 
 
 class LensSource:
-    """Knows a rig's lens: by its calibration file, else its fov, else the latest CameraInfo."""
+    """Knows a rig's lens: by its calibration file, else as stated, else by CameraInfo."""
 
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, lens: Lens | None = None) -> None:
         """Raises InputError for a bad calibration file."""
         self.rig = rig
+        self._stated = Lens.from_fov(*rig.fov) if rig.fov else lens
         self.info: Any = None
         self._stored = read_info(Path(rig.calibration).expanduser()) if rig.calibration else None
         if self._stored:
@@ -57,7 +58,7 @@ class LensSource:
 
     @property
     def needs_info(self) -> bool:
-        return not (self._stored or self.rig.fov)
+        return not (self._stored or self._stated)
 
     def calibration(self, size: tuple[int, int]) -> Calibration:
         """For images of `size`. Raises InputError if nothing describes a scene's camera.
@@ -72,8 +73,8 @@ class LensSource:
             return Calibration(Lens(0.3 * size[1] / size[0], 0.3), size)
 
     def _described(self, size: tuple[int, int]) -> Calibration:
-        if self.rig.fov and not self._stored:
-            return Calibration(Lens.from_fov(*self.rig.fov), size)
+        if self._stated and not self._stored:
+            return Calibration(self._stated, size)
         source, info = self.rig.calibration or "CameraInfo", self._stored or self.info
         if info is None:
             raise InputError(f"no CameraInfo on {self.rig.camera_info_topic}: {_REMEDY}")

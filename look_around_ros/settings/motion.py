@@ -18,6 +18,10 @@ class Pose(NamedTuple):
     pan: float
     tilt: float
 
+    @classmethod
+    def from_degrees(cls, pan: float, tilt: float) -> "Pose":
+        return cls(math.radians(pan), math.radians(tilt))
+
     def degrees(self) -> tuple[float, float]:
         return math.degrees(self.pan), math.degrees(self.tilt)
 
@@ -105,8 +109,16 @@ class Head:
         """Limits as (low, high), and degrees a second. A `pan` of None turns without end."""
         if not (speed > 0 and pause >= 0):
             raise InputError(f"a head needs a positive speed and pause, not {speed} and {pause}")
-        pan_range = Range() if pan is None else Range.from_degrees(*pan)
+        pan_range = Range(unit_known=True) if pan is None else Range.from_degrees(*pan)
         return cls(pan_range, Range.from_degrees(*tilt), math.radians(speed), pause)
+
+    def axes_without_limits(self) -> list[str]:
+        """Those that were left as the benchmark has them. An endless pan has to be stated."""
+        unstated = {
+            "pan": self.pan.continuous and not self.pan.unit_known,
+            "tilt": self.tilt.continuous or self.tilt is Head.tilt,
+        }
+        return [axis for axis, lacks in unstated.items() if lacks]
 
     def holds(self, pan: Any, tilt: Any) -> Any:
         return self.pan.holds(pan) & self.tilt.holds(tilt)

@@ -16,6 +16,8 @@ from look_around_ros.settings.subjects import RIG_SUBJECTS, RigSubject, rig_subj
 
 FORMAT = 1
 BLACK = "black"
+_STEADYING_AND_CAPTURE = 0.15
+"""Seconds that a glimpse takes on a real rig, besides motion, settling and latency."""
 _FOR_OBJECTS = ("region", "background")
 _FOR_TILT = ("tilt_joint", "tilt_sign", "tilt_offset", "tilt_limits")
 
@@ -141,6 +143,11 @@ class Rig(CameraSettings):
     @property
     def looks_at(self) -> RigSubject:
         return rig_subject_named(self.subject)
+
+    @property
+    def pause(self) -> float:
+        """Seconds from the end of a motion to the glimpse."""
+        return self.settle + self.latency + _STEADYING_AND_CAPTURE
 
     @property
     def axes(self) -> tuple[Axis, ...]:

@@ -1,4 +1,4 @@
-"""A head and a camera with chosen flaws, on a fake clock, around the real `Capture`."""
+"""A head and a camera with chosen flaws, on a fake clock: around `Capture`, and for `look`."""
 
 import functools
 import math
@@ -12,6 +12,7 @@ import numpy as np
 from look_around_ros.errors import Fault
 from look_around_ros.rig.calibration import LensSource
 from look_around_ros.rig.capture import Capture
+from look_around_ros.settings.motion import Head, Pose
 from look_around_ros.settings.rig import Rig
 from look_around_ros.simulation.camera import panorama_renderer
 
@@ -19,6 +20,7 @@ from helpers import LENS, degrees, image_message, scene
 
 STEP = 1 / 60
 SIZE = (120, 160)
+HEAD = Head.from_degrees(pan=(-90, 90), tilt=(-30, 45))
 
 
 @functools.cache
@@ -195,3 +197,94 @@ def shaking(direction, pixels_wide=2.0):
 def fine_detail(pixels):
     grey = pixels.astype(np.float32).mean(2)
     return np.abs(grey - cv2.GaussianBlur(grey, (0, 0), 1.5)).mean()
+
+
+@functools.cache
+def _renderer():
+    return panorama_renderer(scene("courtyard"))
+
+
+@functools.cache
+def view(pan, tilt):
+    return _renderer()(Pose(pan, tilt), LENS, (96, 128))
+
+
+class Clock:
+    """Stands in for the module `time`."""
+
+    now = 1000.0
+
+    def monotonic(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+    def process_time(self):
+        return 0.0
+
+
+@dataclass
+class Servos:
+    """A rig for `look`."""
+
+    clock: Clock
+    head: Head = HEAD
+    at: Pose = Pose(0.0, 0.0)
+    picture: object = view
+    convert: object = lambda pixels: pixels
+    noise: float = 1.0
+    late: float = 0.0
+    blocks: bool = True
+    """Whether `move_to` returns only once the head is there."""
+    buffers: float = 0
+    """How many frames queue up while nobody reads. With 0, `grab` returns at once."""
+    moves: list = field(default_factory=list)
+    grabs: int = 0
+    lens = LENS
+
+    def __post_init__(self):
+        self._path = [(0.0, *self.at)]
+        self._random, self._queue = np.random.default_rng(0), []
+        self._exposed = self.clock.now - 2
+
+    def where(self, time):
+        times, pans, tilts = zip(*self._path, strict=True)
+        return Pose(*(float(np.interp(time, times, angles)) for angles in (pans, tilts)))
+
+    def move_to(self, pose):
+        self.moves.append(pose)
+        now, here = self.clock.now, self.where(self.clock.now)
+        seconds = max(abs(a - b) for a, b in zip(here, pose, strict=True)) / self.head.speed
+        self._path += [(now, *here), (now + seconds + 1e-6, *pose)]
+        if self.blocks:
+            self.clock.sleep(seconds + 2e-6)
+
+    def grab(self):
+        self.grabs += 1
+        exposed = self._next_exposure() if self.buffers else self.clock.now
+        pixels = self.picture(*(round(a, 4) for a in self.where(exposed - self.late)))
+        if self.noise:
+            noisy = pixels + self.noise * self._random.standard_normal(pixels.shape, np.float32)
+            pixels = noisy.round().clip(0, 255).astype(np.uint8)
+        return self.convert(pixels)
+
+    def _next_exposure(self):
+        while self._exposed + 1 / 30 <= self.clock.now or not self._queue:
+            self._exposed += 1 / 30
+            self.clock.sleep(max(0, self._exposed - self.clock.now))
+            if len(self._queue) < self.buffers:
+                self._queue.append(self._exposed)
+        return self._queue.pop(0)
+
+
+@dataclass
+class Encoders(Servos):
+    report: object = lambda pose: pose
+
+    def pose(self):
+        return self.report(self.where(self.clock.now))
+
+
+def within_one_turn(pose):
+    return tuple(angle % math.tau for angle in pose)
