@@ -36,11 +36,14 @@ def expected(name):
 
 
 def assert_same_glimpses(ours, theirs, *keys):
-    """Of two episodes' indexes."""
+    """Compare two episode.json files, glimpse by glimpse."""
     for glimpse, stored in zip(ours["glimpses"], theirs["glimpses"], strict=True):
         for key in ("pan_deg", "tilt_deg", "camera_matrix", *keys):
             assert glimpse[key] == pytest.approx(stored[key], abs=1e-3), key
-        assert glimpse["expected_error"] == pytest.approx(stored["expected_error"], rel=0.01)
+        if stored["expected_error"] is None:
+            assert glimpse["expected_error"] is None
+        else:
+            assert glimpse["expected_error"] == pytest.approx(stored["expected_error"], rel=0.01)
 
 
 def validation_errors(output):

@@ -55,21 +55,12 @@ class Bag:
         if not path.exists():
             raise InputError(f"{path} does not exist")
         self.path = path.parent if path.name == "metadata.yaml" else path
-        files = sorted(self.path.iterdir(), reverse=True) if self.path.is_dir() else [self.path]
-        stored = {f.name.removesuffix(".zstd"): f for f in files if is_storage(f.name)} or {
-            # `rosbag reindex` and `rosbag compress` leave the earlier file beside the new one.
-            f.name.replace(".orig.", "."): f
-            for f in files
-            if is_ros1(f.name) and f.is_file()
-        }
-        self._files = sorted(
-            stored.values(), key=lambda f: re.sub(r"\d+", lambda n: n[0].zfill(20), f.name)
-        )
+        self._files = _storage_files(self.path)
         if not self._files:
             raise InputError(f"{path} is not a bag: it holds no .mcap, .db3 or .bag file")
         self._declared: set[tuple[str, str]] = set()
         self.damage: dict[Path, str] = {}
-        """What reading has found so far."""
+        """A warning for each damaged file that has been read so far."""
 
     def topics(self) -> Counter[tuple[str, str]]:
         """The number of messages by topic and type."""
@@ -89,15 +80,17 @@ class Bag:
                 yield from self._sqlite(file, topics)
 
     def _until_damage(self, file: Path, records: Iterator[Record]) -> Iterator[Record]:
-        count, first, last = 0, 0, 0
+        count, first_ns, last_ns = 0, 0, 0
         try:
             for record in records:
-                count, first, last = count + 1, first or record.time_ns, record.time_ns
+                if count == 0:
+                    first_ns = record.time_ns
+                count, last_ns = count + 1, record.time_ns
                 yield record
         except (McapError, ValueError, KeyError, RuntimeError, struct.error, zstandard.ZstdError):
             self.damage[file] = (
                 f"{file} is cut short or damaged: read its first {count} messages "
-                f"({(last - first) / 1e9:.1f} s)"
+                f"({(last_ns - first_ns) / 1e9:.1f} s)"
             )
 
     def _mcap(self, file: Path) -> Iterator[Record]:
@@ -142,6 +135,17 @@ class Bag:
             raise InputError(
                 f"{file} is a cut or damaged SQLite file: {describe(error)}"
             ) from error
+
+
+def _storage_files(path: Path) -> list[Path]:
+    """In the order of their numbers. Of two copies of a file, that with the plain name is taken."""
+    files = sorted(path.iterdir(), reverse=True) if path.is_dir() else [path]
+    by_name = {f.name.removesuffix(".zstd"): f for f in files if is_storage(f.name)}
+    if not by_name:
+        # `rosbag reindex` and `rosbag compress` leave the earlier file beside the new one.
+        ros1_files = [f for f in files if is_ros1(f.name) and f.is_file()]
+        by_name = {f.name.replace(".orig.", "."): f for f in ros1_files}
+    return sorted(by_name.values(), key=lambda f: re.sub(r"\d+", lambda n: n[0].zfill(20), f.name))
 
 
 def _opened(file: Path) -> Any:

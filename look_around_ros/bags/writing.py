@@ -1,4 +1,4 @@
-"""Writing a rosbag2 bag in MCAP, so that what has been flushed outlives the process."""
+"""Writing a rosbag2 bag in MCAP, so that flushed messages survive a crash."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from look_around_ros.bags.storage import TYPES, Record
 from look_around_ros.files import write_whole
 
 _VERSION = 8
-"""The last whose QoS Humble can read too."""
+"""Of metadata.yaml: the latest version whose QoS profiles Humble can read too."""
 _FOREVER = 2**63 - 1
 
 
