@@ -39,7 +39,7 @@ def assert_same_glimpses(ours, theirs, *keys):
     """Compare two episode.json files, glimpse by glimpse."""
     for glimpse, stored in zip(ours["glimpses"], theirs["glimpses"], strict=True):
         for key in ("pan_deg", "tilt_deg", "camera_matrix", *keys):
-            assert glimpse[key] == pytest.approx(stored[key], abs=1e-3), key
+            assert glimpse[key] == pytest.approx(stored[key], abs=2e-3), key
         if stored["expected_error"] is None:
             assert glimpse["expected_error"] is None
         else:

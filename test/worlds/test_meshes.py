@@ -48,8 +48,7 @@ def two_mugs(name, packing=None, required=(), normalized=True):
     tree = {
         "asset": {"version": "2.0"},
         "extensionsRequired": ["KHR_mesh_quantization", *filter(None, [packing]), *required],
-        "buffers": [{"byteLength": len(data)}]
-        + [{"extensions": {packing: {"fallback": True}}}] * bool(packing),
+        "buffers": [{"byteLength": len(data)}],
         "bufferViews": views,
         "accessors": [
             positions | {"bufferView": 0, "normalized": normalized},
@@ -59,6 +58,8 @@ def two_mugs(name, packing=None, required=(), normalized=True):
         "nodes": [node, node | {"translation": [2, 0, 0]}],
         "scenes": [{"nodes": [0, 1]}],
     }
+    if packing:
+        tree["buffers"].append({"extensions": {packing: {"fallback": True}}})
     if name.endswith(".gltf"):
         Path("the data.bin").write_bytes(data)
         inline = f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"
