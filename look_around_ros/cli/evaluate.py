@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also show the best fixed pattern, found anew on this many train scenes")  # fmt: skip
     add("--json", action="store_true", help="print JSON instead of a table")
     add("--report", type=Path, metavar="FILE", help="also write an HTML report")
-    add_flags(parser, "where", AgentChoice, omit=("agent", "policy"))
+    add_flags(parser, "where", AgentChoice, omit=("agent", "policy", "goal"))
     add_flags(parser, "when to stop", Budget, omit=("target_error",))
     add_flags(parser, "camera of the sphere task", IdealCamera)
 

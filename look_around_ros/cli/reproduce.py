@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("simglim").add_argument
     add("--weights", nargs="+", action=Pairs, metavar="VARIANT=AGENT",
         help="use these for detached, end-to-end or random, instead of training")  # fmt: skip
-    add_flags(parser, "where", AgentChoice, omit=("agent", "policy"))
+    add_flags(parser, "where", AgentChoice, omit=("agent", "policy", "goal"))
     add_flags(parser, "changes to the recipe", Recipe, omit=("policy",), defaults=False)
 
 

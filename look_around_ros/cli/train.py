@@ -7,7 +7,6 @@ from look_around_ros.cli.flags import add_flags
 from look_around_ros.errors import InputError
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.recipe import Recipe, default_recipe, load_recipe
-from look_around_ros.settings.subjects import subject_named
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--init", metavar="AGENT", help="start from a shipped agent or a checkpoint"
     )
     parser.add_argument("--minutes", type=float, help="pause after this long")
-    add_flags(parser, "where", AgentChoice, omit=("agent", "policy"))
+    add_flags(parser, "where", AgentChoice, omit=("agent", "policy", "goal"))
     add_flags(parser, "changes to the recipe", Recipe, defaults=False)
 
 
@@ -46,7 +45,7 @@ def main(args: argparse.Namespace) -> int:
     kind = overrides.get("agent", Recipe.agent)
     if agent:
         overrides = {"pretrain_steps": 0} | overrides | {"agent": class_name(agent)}
-        kind = class_name(agent) + CURRICULA[subject_named(str(agent.subject))].recipe_suffix
+        kind = class_name(agent) + CURRICULA[agent.looks_at].recipe_suffix
     elif kind == "lookaround-objects":
         overrides["agent"] = "lookaround"
     name = args.recipe or default_recipe(kind, bool(agent), device.type == "cpu")

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seeds", nargs="+", type=int, default=[0, 1, 2], metavar="N", help="default: 0 1 2")
     add("--recipe", default="recogniser", help="a shipped recipe's name or a file")
     add("--only", metavar="POLICY", help="just train the recogniser under this policy")
-    add_flags(parser, "where", AgentChoice, omit=("agent", "policy"))
+    add_flags(parser, "where", AgentChoice, omit=("agent", "policy", "goal"))
     add_flags(
         parser,
         "changes to the recipe",

@@ -104,10 +104,10 @@ class Lineup:
         return Scored(scenes, self._what, not_held_out=len(known))
 
     def _load(self, name: str, given: str | Agent[Any], device: torch.device) -> Agent[Any]:
-        if isinstance(given, Agent):
-            return given.to(device).eval()
-        self._sources[name] = given
-        return load_agent(given, device)
+        agent = given.to(device).eval() if isinstance(given, Agent) else load_agent(given, device)
+        if agent.loaded_from:
+            self._sources[name] = agent.loaded_from
+        return agent
 
     def _inherited(self, name: str) -> bool:
         """Up to release 0.2.1, fine-tuning kept the starting weights' pattern if it sought none."""

@@ -18,7 +18,7 @@ from look_around_ros.learning.patch_trial import PatchTrial
 from look_around_ros.learning.trials import ObjectTrial, SphereTrial, Trial, ViewgridTrial
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import DEFAULT_FOV, IdealCamera
-from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject, subject_named
+from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject
 from look_around_ros.worlds.sets import SceneSet
 
 
@@ -50,7 +50,7 @@ class Task(ABC):
     def check(self, agent: Agent[Any], data_subject: Subject) -> None:
         takes_it = self.subject.seen_in_patches and agent.takes_patches
         for what, subject in (
-            ("the agent is for", self.subject if takes_it else subject_named(str(agent.subject))),
+            ("the agent is for", self.subject if takes_it else agent.looks_at),
             ("the data holds", data_subject),
         ):
             if subject is not self.subject:

@@ -10,10 +10,8 @@ UP_BY_MESH_SUFFIX = {".off": "z", ".stl": "z", ".ply": "z"} | dict.fromkeys(
 )
 VIEWS_TABLE = "views.csv"
 """Lists the photographs in an object's folder."""
-
-
-def subject_of(name: str) -> str:
-    return subject_of_file(name).name
+RECORDING = "panorama.png"
+"""In a sweep's folder: what was seen, and nothing guessed."""
 
 
 def subject_of_file(name: str) -> RigSubject:

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from look_around_ros.errors import InputError, unknown
-from look_around_ros.settings.file_kinds import VIEWS_TABLE, is_ros1, is_storage
-from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject, subject_named
+from look_around_ros.settings.file_kinds import RECORDING, VIEWS_TABLE, is_ros1, is_storage
+from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject
 from look_around_ros.worlds import cubes, images, meshes
 from look_around_ros.worlds.manifest import manifest_rows
-from look_around_ros.worlds.scene_files import RECORDING
 
 SPLITS = ("train", "val", "test")
 _SPLIT_NAMES = {name: name for name in SPLITS} | {"valid": "val", "validation": "val"}
@@ -106,7 +105,7 @@ def _bag_subject(path: Path) -> Subject:
     from look_around_ros.bags.frames import recorded_subject  # Slow to import, and seldom needed.
     from look_around_ros.bags.storage import Bag
 
-    return subject_named(str(recorded_subject(Bag(path))))
+    return recorded_subject(Bag(path))
 
 
 def _entry(path: Path, row: dict[str, str]) -> Entry:

@@ -8,22 +8,20 @@ from PIL import Image
 
 from look_around_ros.errors import InputError
 from look_around_ros.files import named_file, shipped
-from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject, subject_named
+from look_around_ros.settings.file_kinds import RECORDING
+from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject
 from look_around_ros.worlds import cubes
 from look_around_ros.worlds.images import read_image, stored_size
 from look_around_ros.worlds.photo_spheres import gpano_tags, levelled, uncropped
 from look_around_ros.worlds.sphere_check import check_sphere, refuse_dual_fisheye
 
-RECORDING = "panorama.png"
-"""In a sweep's folder: what was seen, and nothing guessed."""
 
-
-def sample_or_file(name: str | Path, subject: Subject | str) -> Path:
+def sample_or_file(name: str | Path, subject: Subject) -> Path:
     """A shipped scene or object by name, or the user's own."""
     path = Path(name).expanduser()
     if (path / RECORDING).is_file():
         return path / RECORDING
-    return _FINDERS[subject_named(str(subject))](name)
+    return _FINDERS[subject](name)
 
 
 def _find_scene(name: str | Path) -> Path:

@@ -16,8 +16,10 @@ from look_around_ros.agents.checkpoint import (
 )
 from look_around_ros.errors import InputError
 from look_around_ros.learning import provenance, reproduction
+from look_around_ros.learning.benchmark import compare
 from look_around_ros.learning.evaluation import evaluate
 from look_around_ros.learning.tasks import make_task
+from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.recipe import Recipe
 from look_around_ros.worlds.sets import open_set
 
@@ -48,6 +50,11 @@ def test_a_folder_without_splits_is_scored_on_what_training_left_out(trained, ca
     assert counts(result) == (1, 4, 0)
     assert result["error"] == scores(capsys, "run/scenes")["error"]
     assert result["error"] == scores(capsys, "data", "--split", "test")["error"]
+
+
+def test_a_loaded_instance_is_not_scored_on_its_training_scenes_either(trained):
+    result = compare("data", load_agent(TRAINED), budget=Budget(2), rivals=False)
+    assert counts(result.details) == (1, 4, 0)
 
 
 def test_training_scenes_are_known_under_other_names_and_new_ones_under_old_names(trained, capsys):
