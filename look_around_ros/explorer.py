@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -81,6 +81,8 @@ class Explorer:
         self.memory = _memory_for(agent, memory)
         if policy == "cover":
             self.memory.is_sweep = True
+        self.copies_frames = True
+        """A camera may reuse its buffer. No copy is needed if `belief` follows each `see`."""
         self._recorded = recorded
         self._rng = BatchRandom(seed, 1, agent.device)
         self._aim: Pose | None = None
@@ -104,7 +106,8 @@ class Explorer:
             wanted = "RGBA, its alpha marking the object" if self.subject.has_mask else "RGB"
             raise InputError(f"an agent for {self.subject}s takes frames in {wanted}")
         self._prediction = None
-        glimpse = self.memory.add(frame, self.agent.device, self.agent.detail)
+        kept = replace(frame, pixels=frame.pixels.copy()) if self.copies_frames else frame
+        glimpse = self.memory.add(kept, self.agent.device, self.agent.detail)
         episode = self._episode = self._episode or self._begin(frame.lens, frame.pose.pan)
         aim = glimpse.pose.new_tensor([self._aim]) if self._on_target(frame.pose) else None
         episode.observe(glimpse, self._seconds_until(frame), aim)

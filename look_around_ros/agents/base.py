@@ -16,7 +16,7 @@ from look_around_ros.geometry.spaces import Space
 from look_around_ros.geometry.viewgrid import Viewgrid
 from look_around_ros.settings.fields import Settings
 from look_around_ros.settings.motion import Head
-from look_around_ros.settings.subjects import Subject, rig_subject_named
+from look_around_ros.settings.subjects import RigSubject, rig_subject_named
 
 State = TypeVar("State")
 
@@ -151,7 +151,7 @@ class Agent(nn.Module, ABC, Generic[State]):
         self.register_buffer("_anchor", torch.empty(0), persistent=False)
 
     @property
-    def looks_at(self) -> Subject:
+    def looks_at(self) -> RigSubject:
         return rig_subject_named(self.subject)
 
     @property

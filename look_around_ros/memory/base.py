@@ -55,7 +55,10 @@ class Memory(ABC):
 
     @abstractmethod
     def add(self, frame: Frame, device: torch.device, detail: int | None) -> Glimpse:
-        """Take in a frame, and return it as an agent on `device` that uses `detail` gets it."""
+        """Take in a frame, and return it as an agent on `device` that uses `detail` gets it.
+
+        Its pixels must stay as they are until the next `paste`.
+        """
 
     @abstractmethod
     def latest(self) -> Glimpse:

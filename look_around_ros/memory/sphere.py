@@ -56,12 +56,11 @@ class SphereMemory(Memory):
         self._exposure = self._exposure or Exposure(device)
         glimpse = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, device, detail)
         glimpse = self._exposure.match(glimpse)
-        kept = dataclasses.replace(frame, pixels=frame.pixels.copy())  # Cameras reuse buffers.
-        self._latest = _MatchedFrame(kept, self._exposure.gains, device)
+        self._latest = _MatchedFrame(frame, self._exposure.gains, device)
         while self._waiting_bytes > MOST_WAITING_BYTES:
             self._paste_oldest()
         self._waiting.append(self._latest)
-        self._waiting_bytes += kept.pixels.nbytes
+        self._waiting_bytes += frame.pixels.nbytes
         return glimpse
 
     def latest(self) -> Glimpse:

@@ -46,6 +46,7 @@ class EpisodeFolder:
             explorer.memory = PatchMemory(photo) if photo else SphereMemory(height)
         explorer.memory.is_sweep |= sweep
         self.subject = explorer.subject.name
+        explorer.copies_frames = False
         self._subject_files = FILES_OF[explorer.subject]()
         self._animation: list[Image.Image] = []
         self._prediction: Prediction | None = None
