@@ -16,7 +16,7 @@ from look_around_ros.errors import InputError, describe, unknown
 from look_around_ros.files import PACKAGE, check_format, named_file, write_whole
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.choices import AgentChoice, refuse_peeking
-from look_around_ros.settings.subjects import Subject, subject_named
+from look_around_ros.settings.subjects import Subject
 
 FORMAT = 1
 WEIGHTS = PACKAGE / "agents" / "weights"
@@ -108,11 +108,11 @@ def load_agent(name: str | Path, device: torch.device | str = "cpu") -> Agent[An
     return agent.to(device).eval()
 
 
-def load_chosen(choice: AgentChoice, budget: Budget, subject: Subject | str) -> Agent[Any]:
+def load_chosen(choice: AgentChoice, budget: Budget, subject: Subject) -> Agent[Any]:
     """The chosen agent on the chosen device, if it can serve the policy and the budget."""
     refuse_peeking(choice.policy)
     agent = load_agent(choice.agent, pick_device(choice.device))
-    if agent.looks_at is not subject_named(str(subject)):
+    if agent.looks_at is not subject:
         raise InputError(f"agent {choice.agent} looks at {agent.subject}s, not at {subject}s")
     if budget.target_error is not None and type(agent).expected_error is Agent.expected_error:
         raise InputError(f"agent {choice.agent} cannot estimate its error, as target_error needs")

@@ -14,8 +14,6 @@ from look_around_ros.errors import InputError, describe
 from look_around_ros.explorer import Decision, Explorer
 from look_around_ros.files import check_format, fresh_folder, read_small, write_whole
 from look_around_ros.memory.base import Belief
-from look_around_ros.memory.patches import PatchMemory
-from look_around_ros.memory.sphere import SphereMemory
 from look_around_ros.results import pictures
 from look_around_ros.results.subject_files import FILES_OF
 from look_around_ros.rig.frame import Frame, Pixels
@@ -28,24 +26,11 @@ _MOST_ANIMATED = 100
 class EpisodeFolder:
     """Each glimpse reaches the disk as it comes, and the pictures of the belief on `save`."""
 
-    def __init__(
-        self,
-        wanted: Path,
-        explorer: Explorer,
-        about: dict[str, Any],
-        height: int | None = None,
-        sweep: bool = False,
-        photo: Image.Image | None = None,
-    ) -> None:
+    def __init__(self, wanted: Path, explorer: Explorer, about: dict[str, Any]) -> None:
         self.path = wanted
         """Once there is a glimpse, the folder that was created: `wanted`, or a numbered one."""
         self.glimpses: list[dict[str, Any]] = []
         self._explorer, self._about = explorer, about
-        if photo or height:
-            sweep = sweep or explorer.memory.is_sweep
-            explorer.memory = PatchMemory(photo) if photo else SphereMemory(height)
-        explorer.memory.is_sweep |= sweep
-        self.subject = explorer.subject.name
         explorer.copies_frames = False
         self._subject_files = FILES_OF[explorer.subject]()
         self._animation: list[Image.Image] = []

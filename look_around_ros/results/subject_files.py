@@ -12,9 +12,8 @@ from look_around_ros.memory.sphere import SphereMemory
 from look_around_ros.results import pictures
 from look_around_ros.results.progress import progress_line
 from look_around_ros.rig.frame import Frame, Pixels
-from look_around_ros.settings.file_kinds import VIEWS_TABLE
+from look_around_ros.settings.file_kinds import RECORDING, VIEWS_TABLE
 from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject
-from look_around_ros.worlds.scene_files import RECORDING
 
 _STEPS = 7
 _ROWS = ("truth", "prediction + seen", "prediction", "predicted error", "true error", "seen")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from look_around_ros.settings.fields import Settings, setting
-from look_around_ros.settings.subjects import SCENE, Subject, subject_named
+from look_around_ros.settings.subjects import SCENE, Subject
 
 MOST_GLIMPSES = 1000
 
@@ -28,9 +28,9 @@ class Budget(Settings):
         within=(0, 1000),
     )
 
-    def for_subject(self, subject: Subject | str) -> "Budget":
+    def for_subject(self, subject: Subject) -> "Budget":
         """With the default number of glimpses, if no rule is given."""
-        return Budget(subject_named(str(subject)).default_glimpses) if self == Budget() else self
+        return Budget(subject.default_glimpses) if self == Budget() else self
 
     @property
     def most_glimpses(self) -> int:

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from look_around_ros.errors import InputError
 from look_around_ros.settings.fields import Settings, setting
 
-SHIPPED_AGENTS = {"scene": ("sphere", "lookaround", "simglim"), "object": ("lookaround-objects",)}
-"""By a rig's subject."""
-DEFAULT_AGENTS = {"scene": "sphere", "object": "lookaround-objects", "photo": "simglim"}
 PEEKING_POLICIES = ("peek-saliency", "peek-error")
 ATTENTION_POLICIES = ("attention-max", "attention-min", "attention-median", "attention-entropy")
 POLICIES = (

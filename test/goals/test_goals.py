@@ -1,4 +1,5 @@
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.motion import Head, Pose, Range
 from look_around_ros.simulation.camera import panorama_renderer
 
-from helpers import LENS, ROOT, scene
+from helpers import LENS, ROOT, index, look_around, poses, refusal, scene
 
 MANUAL = (ROOT / "docs" / "goals.md").read_text()
 GOAL_FILE, PYTHON_EXAMPLE = re.findall(r"```python\n(.*?)```", MANUAL, re.S)
@@ -28,6 +29,11 @@ class Weighted(Goal):
 
     def weights(self, pan, tilt, progress):
         return self.rule(pan, tilt)
+
+
+class SpoiltAtTheSecond(Goal):
+    def weights(self, pan, tilt, progress):
+        return torch.full_like(pan, 1 if progress.glimpses < 2 else torch.nan)
 
 
 class Answering(Goal):
@@ -68,6 +74,21 @@ def aims(explorer, camera):
     return np.array([decision.best for decision in decisions_of(explorer, camera)[:-1]])
 
 
+def test_the_manuals_goal_works_from_the_command_line(lamp_file):
+    (command,) = re.findall(r"look-around (explore .*)", MANUAL)
+    assert look_around(*shlex.split(command)) == 0
+    saved = index("out/interior")
+    assert (saved["goal"], saved["ended"]) == ("lamp:Lamp", "lamp found")
+    assert 1 < len(saved["glimpses"]) < 20
+    assert (poses("out/interior")[1:, 1] > np.degrees(0.5)).all()
+
+
+def test_a_goal_that_fails_keeps_what_was_seen(capsys):
+    goal = f"{__name__}:SpoiltAtTheSecond"
+    assert "gave weights that are NaN" in refusal(capsys, "explore", "forest", "--goal", goal)
+    assert len(poses("out/forest")) == 1 and Path("out/forest/belief.png").exists()
+
+
 def test_the_manuals_goal_works_as_an_object(lamp_file, camera):
     example = {}
     exec(PYTHON_EXAMPLE, example)
@@ -88,16 +109,16 @@ def test_even_weights_change_neither_the_moves_nor_the_error(agent, camera):
 @pytest.mark.parametrize("policy", ["learned", "random", "sweep", "cover", "even"])
 def test_no_policy_aims_where_the_weight_is_zero(agent, camera, policy):
     goal = Weighted(lambda pan, tilt: (pan < -1) & (tilt < -0.3))
-    poses = aims(Explorer(agent, policy, Head(), Budget(3), goal=goal), camera)
-    assert len(poses) == 2 and (poses < (-1, -0.3)).all()
+    aimed = aims(Explorer(agent, policy, Head(), Budget(3), goal=goal), camera)
+    assert len(aimed) == 2 and (aimed < (-1, -0.3)).all()
 
 
 @pytest.mark.parametrize("policy", ["learned", "even"])  # Positive scores, and negative ones.
 @pytest.mark.parametrize("side", [1, -1])
 def test_a_heavier_weight_draws_the_camera(agent, camera, policy, side):
     goal = Weighted(lambda pan, tilt: torch.where(side * tilt > 0.7, 100, 1))
-    poses = aims(Explorer(agent, policy, Head(), Budget(3), goal=goal), camera)
-    assert (side * poses[:, 1] > 0.7).all()
+    aimed = aims(Explorer(agent, policy, Head(), Budget(3), goal=goal), camera)
+    assert (side * aimed[:, 1] > 0.7).all()
 
 
 def test_the_target_error_is_about_what_matters(agent, camera):
@@ -115,8 +136,8 @@ def test_a_goal_cannot_take_the_head_outside_its_limits(agent, camera):
         return wanted
 
     head = Head(Range(-1, 1), Range(-0.3, 0.4))
-    poses = aims(Explorer(agent, "learned", head, Budget(3), goal=Weighted(overwriting)), camera)
-    assert len(poses) == 2 and head.holds(*poses.T).all() and (poses[:, 1] > 0).all()
+    aimed = aims(Explorer(agent, "learned", head, Budget(3), goal=Weighted(overwriting)), camera)
+    assert len(aimed) == 2 and head.holds(*aimed.T).all() and (aimed[:, 1] > 0).all()
     beyond = Explorer(agent, "learned", head, Budget(3), goal=Weighted(lambda _, tilt: tilt > 1))
     assert [d.ended for d in decisions_of(beyond, camera)] == ["nothing new within reach"]
 

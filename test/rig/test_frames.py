@@ -12,8 +12,8 @@ from look_around_ros.agents.checkpoint import load_agent
 from look_around_ros.errors import InputError
 from look_around_ros.explorer import Explorer
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.memory.base import Belief
 from look_around_ros.results import cloud
-from look_around_ros.results.belief import Belief
 from look_around_ros.rig.decoding import decode
 from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.budget import Budget
