@@ -8,8 +8,9 @@ import pytest
 
 from look_around_ros.cli.main import parse
 from look_around_ros.settings.recipe import load_recipe
+from look_around_ros.simulation.camera import panorama_renderer
 
-from helpers import ROOT, poses
+from helpers import ROOT, poses, scene
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 
@@ -25,6 +26,15 @@ def test_the_python_example_runs():
     )
     exec(example, {})
     assert len(poses("out/mine")) == 4 and Path("out/mine/belief.png").exists()
+
+
+def test_the_readmes_example_runs_once_its_two_methods_are_filled_in():
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    example = example.replace("pose): ...", "pose): self.at = pose")
+    example = example.replace("self): ...", "self): return render(self.at, self.lens, (120, 160))")
+    names = {"render": panorama_renderer(scene())}
+    exec(example, names)
+    assert len(poses(names["result"].folder)) == 5
 
 
 def test_every_command_of_the_manual_has_flags_and_recipes_that_exist():

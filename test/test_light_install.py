@@ -44,10 +44,13 @@ EXTRA_BY_COMMAND = {
 def run_without_extras():
     """In a process of its own: the status, stdout and stderr of everything, as JSON."""
     sys.modules.update(dict.fromkeys(OF_EXTRAS))
+    import look_around_ros
     from look_around_ros import nodes
     from look_around_ros.agents.checkpoint import load_agent
     from look_around_ros.cli.main import main
 
+    for name in look_around_ros.__all__:
+        getattr(look_around_ros, name)
     results = {}
     for command in (*WORKING, *EXTRA_BY_COMMAND):
         out, err = io.StringIO(), io.StringIO()
