@@ -52,7 +52,7 @@ def seconds_at_rest(result):
 @pytest.mark.parametrize("kind", [Servos, Encoders])
 @pytest.mark.parametrize(
     "flaw",
-    [{"noise": 0}, {}, {"buffers": 4}, {"buffers": math.inf}, {"late": 0.15}],
+    [{"noise": False}, {}, {"buffers": 4}, {"buffers": math.inf}, {"late": 0.15}],
     ids=["toy", "noisy", "usb", "stream", "latency"],
 )
 def test_an_ordinary_camera_is_not_waited_for(clock, capsys, kind, flaw):
@@ -73,8 +73,28 @@ def test_a_late_camera_or_head_is_waited_for(clock, kind, flaw):
     assert_placed(look(kind(clock, at=degrees(40, 10), **flaw), THREE, start=degrees(-20, 0)))
 
 
+@pytest.mark.parametrize("kind", [Servos, Encoders])
+def test_a_camera_whose_snapshots_take_long_is_waited_for(clock, kind):
+    rig = kind(clock, convert=lambda picture: clock.sleep(0.7) or picture)
+    assert_placed(look(rig, THREE))
+
+
+@pytest.mark.parametrize("kind", [Servos, Encoders])
+def test_a_camera_that_repeats_its_latest_frame_is_not_frozen(clock, kind):
+    frames = {}
+    rig = kind(clock, convert=lambda picture: frames.setdefault(int(5 * clock.now), picture))
+    assert_placed(look(rig, THREE))
+
+
+@pytest.mark.parametrize("kind", [Servos, Encoders])
+def test_a_rig_that_needs_no_time_is_not_waited_for(clock, kind):
+    rig, began = kind(clock, Head.from_degrees((-90, 90), (-30, 45), 1e6, pause=0)), clock.now
+    assert_placed(look(rig, THREE, latency=0))
+    assert clock.now - began < 1
+
+
 def test_the_result_is_what_the_folder_holds(clock):
-    result = look(Servos(clock, noise=0), THREE, "results", goal="everything")
+    result = look(Servos(clock, noise=False), THREE, "results", goal="everything")
     assert result.folder == Path("results/look").absolute()
     assert result.ended == index(result.folder)["ended"] == "glimpse budget spent"
     assert result.poses[0] == (0, 0) and result.expected_error > 0
@@ -86,7 +106,7 @@ def test_a_goal_and_an_agent_may_be_instances(clock):
         def done(self, progress):
             return "seen twice" if progress.glimpses == 2 else None
 
-    result = look(Servos(clock, noise=0), agent=load_agent("inpaint"), goal=Twice())
+    result = look(Servos(clock, noise=False), agent=load_agent("inpaint"), goal=Twice())
     assert (result.ended, len(result.poses)) == ("seen twice", 2)
 
 
@@ -144,7 +164,7 @@ def test_nothing_moves_from_outside_the_limits_or_from_an_unknown_place(
         ({"report": lambda pose: (0, 0)}, "stalled"),
         ({"report": Pose.degrees}, "must give radians"),
         ({"picture": lambda pan, tilt: view(0, 0)}, "frozen"),
-        ({"picture": lambda pan, tilt: view(0, 0), "noise": 0}, "frozen"),
+        ({"picture": lambda pan, tilt: view(0, 0), "noise": False}, "frozen"),
     ],
 )
 def test_a_fault_ends_the_moves_and_saves_what_was_seen(clock, options, message):
@@ -174,7 +194,7 @@ def test_the_rigs_own_error_ends_the_moves_and_saves_what_was_seen(clock, error)
             raise error
         return picture
 
-    rig = Servos(clock, convert=convert, noise=0)
+    rig = Servos(clock, convert=convert, noise=False)
     with pytest.raises(error):
         look(rig)
     assert len(rig.moves) == 2 and Path("out/look/belief.png").exists()
@@ -188,7 +208,7 @@ def test_a_missing_picture_is_waited_for_but_not_for_ever(clock):
 
 
 def test_a_camera_of_one_colour_is_not_frozen(clock):
-    rig = Servos(clock, picture=lambda pan, tilt: np.zeros((48, 64, 3), np.uint8), noise=0)
+    rig = Servos(clock, picture=lambda pan, tilt: np.zeros((48, 64, 3), np.uint8), noise=False)
     assert seconds_at_rest(look(rig, THREE)).max() < 0.95
 
 
@@ -270,7 +290,7 @@ assert not {"rclpy", "rosbags", "sensor_msgs"} & set(sys.modules)
 
 
 def test_a_camera_that_returns_at_once_is_not_polled_without_pause(clock):
-    rig, began = Servos(clock, noise=0), clock.now
+    rig, began = Servos(clock, noise=False), clock.now
     look(rig, THREE)
     travel = sum(HEAD.distance(*move) for move in itertools.pairwise(rig.moves)) / HEAD.speed
     assert clock.now - began - travel < 3 and rig.grabs < 200

@@ -233,7 +233,7 @@ class Servos:
     at: Pose = Pose(0.0, 0.0)
     picture: object = view
     convert: object = lambda pixels: pixels
-    noise: float = 1.0
+    noise: bool = True
     late: float = 0.0
     blocks: bool = True
     """Whether `move_to` returns only once the head is there."""
@@ -265,8 +265,7 @@ class Servos:
         exposed = self._next_exposure() if self.buffers else self.clock.now
         pixels = self.picture(*(round(a, 4) for a in self.where(exposed - self.late)))
         if self.noise:
-            noisy = pixels + self.noise * self._random.standard_normal(pixels.shape, np.float32)
-            pixels = noisy.round().clip(0, 255).astype(np.uint8)
+            pixels = cv2.add(pixels, self._random.integers(0, 3, pixels.shape, np.uint8))
         return self.convert(pixels)
 
     def _next_exposure(self):
