@@ -72,6 +72,7 @@ def look(
     Ctrl-C the head gets no further command, and what was seen is saved.
     """
     head, budget = _checked_head(rig), _checked_budget(budget)
+    goal_name, goal = _load_goal(goal)
     settings = _settings(
         rig,
         head,
@@ -88,11 +89,9 @@ def look(
     source = LiveSource(rig, settings, head, first, latency_known=latency is not None)
 
     refuse_peeking(policy)
-    name, agent = _load(agent, policy, device, budget, settings)
+    name, agent = _load_agent(agent, policy, device, budget, settings)
     head = dataclasses.replace(head, pause=settings.pause)
-    about = {"agent": name}
-    if isinstance(goal, str):
-        about["goal"], goal = goal, load_goal(goal)
+    about = {"agent": name, "goal": goal_name}
     explorer = Explorer(agent, policy, head, budget, goal=goal, memory=memory)
     out = Path(out).expanduser().absolute()
     out.mkdir(parents=True, exist_ok=True)  # If that fails, nothing has moved yet.
@@ -175,7 +174,15 @@ def _first_pose(start: Any, head: Head, settings: Rig) -> Pose | None:
     return pose
 
 
-def _load(
+def _load_goal(goal: Goal | str | None) -> tuple[str, Goal]:
+    """The goal's name, and the goal."""
+    if goal is None or isinstance(goal, str):
+        name = goal or AgentChoice.goal
+        return name, load_goal(name)
+    return f"{type(goal).__module__}:{type(goal).__qualname__}", goal
+
+
+def _load_agent(
     agent: str | Path | Agent[Any] | None, policy: str, device: str, budget: Budget, settings: Rig
 ) -> tuple[str, Agent[Any]]:
     """The agent's name, and the agent. An instance stays on its device."""

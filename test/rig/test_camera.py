@@ -224,7 +224,7 @@ def test_small_turns_reveal_signs_roll_lens_and_latency(signs, roll, tilt):
     for axis, sign in enumerate(signs):
         times = np.arange(0, 2, 0.1)
         poses = [
-            degrees(-70 + a * (axis == 0), tilt + a * (axis == 1))
+            degrees(-70 + a, tilt) if axis == 0 else degrees(-70, tilt + a)
             for a in sign * 12 * np.clip(times - 0.55, 0, 1)
         ]
         pictures = [camera.expose(pose, 0)[..., 1].copy() for pose in poses]

@@ -200,6 +200,18 @@ def test_frames_that_queued_up_during_a_pause_are_not_taken_for_new_ones():
     assert np.array_equal(frame.pixels, new)
 
 
+@pytest.mark.parametrize(("stamped", "age"), [(True, 0.05), (False, 0.2)])
+def test_a_frame_is_dated_by_its_stamp_or_else_by_the_latency(stamped, age):
+    rig = Rig(fov=(60, 45), feedback=False, base_frame="mast")
+    capture = Capture(rig, LensSource(rig), None)
+    capture.want(degrees(0, 0), 0)
+    for now in np.arange(0, 1, 0.05):
+        stamp = 100 + now - 0.05 if stamped else 0
+        if frame := capture.offer(panorama()(0).copy(), stamp, 100 + now - stamp, now):
+            break
+    assert frame.time == pytest.approx(now - age) and frame.base_frame == "mast"
+
+
 def test_a_frame_that_never_comes_is_a_fault_in_a_paused_process_too():
     result = run(running=lambda now: now % 0.5 < 0.1, frozen=lambda shot, pan: pan > 30)
     assert "frozen" in result.fault

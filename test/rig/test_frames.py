@@ -28,7 +28,8 @@ PICTURE = pixels(scene(), (64, 48))
 
 def compressed(form, rows):
     suffix = next(f".{codec}" for codec in ("jpeg", "png", "tiff") if codec in form)
-    data = cv2.imencode(suffix, rows, [cv2.IMWRITE_JPEG_QUALITY, 100] * (suffix == ".jpeg"))[1]
+    options = [cv2.IMWRITE_JPEG_QUALITY, 100] if suffix == ".jpeg" else []
+    data = cv2.imencode(suffix, rows, options)[1]
     return SimpleNamespace(format=form, data=data.tobytes())
 
 

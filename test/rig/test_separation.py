@@ -123,7 +123,7 @@ def test_the_message_for_another_scene_fits_the_background_that_was_given():
     ids=["background", "cloth", "black", "alpha"],
 )
 def test_photographs_of_an_empty_turntable_are_no_object(capsys, empty, background):
-    noise = 3 * (empty.shape[2] == 3)
+    noise = 3 if empty.shape[2] == 3 else 0
     folder = folder_of([shot(empty, t, noise, 0.85 + t / 1000) for t in TURNS], background)
     assert "no object found" in refusal(capsys, "explore", folder)
 
@@ -185,7 +185,8 @@ def test_real_captures_are_separated(tmp_path, name, shares):
 @pytest.mark.parametrize("backdrop", [{}, {"sim_backdrop": "forest"}])
 def test_a_simulation_neither_reads_nor_overwrites_the_real_background(by_flag, backdrop):
     Image.fromarray(ROOM).save("empty.png")
-    Path("mine.yaml").write_text("subject: object\n" + "background: empty.png" * (not by_flag))
+    background = "" if by_flag else "background: empty.png"
+    Path("mine.yaml").write_text(f"subject: object\n{background}")
     given = {"rig": "mine.yaml"} | ({"background": "empty.png"} if by_flag else {})
     simulated = Backdrop(Graph.build(given | backdrop | {"sim": True}).rig)
     assert bool(simulated.lack()) == bool(backdrop)
