@@ -117,7 +117,7 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path, monkeypatch):
     ("modules", "unwanted"),
     [
         ("cli.main, cli.run, cli.train, cli.evaluate, cli.explore, cli.check", "torch numpy rclpy"),
-        ("rig.driver, rig.capture, rig.choice, simulation.description", "torch rclpy"),
+        ("rig.driver, rig.capture, planning.choice, simulation.description", "torch rclpy"),
         ("learning.training, learning.transfer, replay, offline", "rclpy"),
     ],
 )
