@@ -118,7 +118,7 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path, monkeypatch):
     [
         ("cli.main, cli.run, cli.train, cli.evaluate, cli.explore, cli.check", "torch numpy rclpy"),
         ("rig.driver, rig.capture, planning.choice, simulation.description", "torch rclpy"),
-        ("learning.training, learning.transfer, replay, offline", "rclpy"),
+        ("learning.training, learning.transfer, sequencer.replay, sequencer.explore", "rclpy"),
     ],
 )
 def test_layers_import_no_more_than_they_need(modules, unwanted):
