@@ -1,15 +1,18 @@
 """One episode's motion: relative moves in, arrivals out. Every command goes through the gate."""
 
+import contextlib
 import enum
 import math
 from collections.abc import Callable
 
 from look_around_ros.errors import Fault
 from look_around_ros.rig import gate, turns
+from look_around_ros.rig.approach import Approach
 from look_around_ros.rig.gate import Angles, Command, MotionGate, distance
-from look_around_ros.rig.joints import STILL, JointTracker
+from look_around_ros.rig.joints import JointTracker
 from look_around_ros.rig.pauses import Pauses
 from look_around_ros.rig.peers import SILENCE
+from look_around_ros.rig.turn_trial import TurnTrial
 from look_around_ros.settings.motion import Head, Pose, Range, wrap
 from look_around_ros.settings.rig import Rig
 
@@ -17,7 +20,6 @@ _FIRST_FEEDBACK = 3.0
 """Seconds allowed for a new subscription to be discovered."""
 _LONGEST_PAUSE = 1.1
 """Seconds, in mid-move. By then the head has stopped, and nobody expects it to start again."""
-_PROGRESS = math.radians(0.05)
 _STRAYING = 0.3
 """Seconds. A shorter time off course may be one false reading."""
 _BRAKED = 0.15
@@ -39,7 +41,7 @@ class Motion(str, enum.Enum):
 
 
 class Driver:
-    """It boots disarmed: only step 0, which moves nothing, arms it.
+    """It boots disarmed: only step 0, which goes nowhere, arms it.
 
     Call `tick` often. It and `move` raise Fault, after which the owner calls `hold`, and goes on
     with `tick` for as long as the driver is `braking`.
@@ -63,12 +65,11 @@ class Driver:
         """Whether the head has been found inside its limits."""
         self.arrival: Pose | None = None
         """The measured pose, once the head has settled at this step's target."""
-        self._progressed = -math.inf
-        """When the head last got nearer to its target, with our own pauses left out."""
+        self._approach = Approach(rig, head.speed, -math.inf)
         self._homing_until = -math.inf
         self._gate: MotionGate | None = None
+        self._trial: TurnTrial | None = None
         self._target: Angles = {}
-        self._nearest = math.inf
         self._pauses = Pauses()
         self._heard: float | None = None
         self._on_course = 0.0
@@ -96,7 +97,7 @@ class Driver:
             self._homing_until = now + gate.home(self.rig, zero, self.head.speed, self._send)
             self._parked = zero
         self.moves, self.arrival = step + 1, None
-        self._progressed, self._nearest = max(now, self._homing_until), math.inf
+        self._approach = Approach(self.rig, self.head.speed, max(now, self._homing_until))
         if self._gate:
             self._reckon(now)
             self._gate.advance(self._aim(), now)
@@ -107,6 +108,8 @@ class Driver:
         if self._held_at is not None:
             if self._gate and self.braking(now):
                 self._gate.hold(now)
+            elif self._trial and self.braking(now):
+                self._finish_trial(self._trial, now)
             return None
         self._allow_for_pause(now)
         if not self._check_feedback(now):
@@ -122,8 +125,8 @@ class Driver:
         if there:
             pan, tilt = self.joints.pose
             self.arrival = Pose(wrap(pan) if self.head.pan.continuous else pan, tilt)
-        elif now - self._progressed > self.rig.settle + 5 * self.rig.timeout + self._slowness:
-            raise Fault("the head does not come to rest at its target")
+        else:
+            self._approach.check(now)
         return self.arrival
 
     def hold(self, now: float) -> Command | None:
@@ -141,13 +144,14 @@ class Driver:
             return Motion.STOPPED if self._stopped(now) else unconfirmed
         if not self._placed:
             return Motion.UNKNOWN
-        gaining = now - self._progressed < 2 * self.rig.timeout + self._slowness
+        gaining = now - self._approach.progressed < self._approach.patience
         return Motion.MOVING if self._under_way and gaining else Motion.WAITING
 
     def braking(self, now: float) -> bool:
         """Whether, after a hold, readings may yet show that the head must be braked harder."""
         patience = SILENCE + self.rig.timeout
-        return self._under_way and self._held_at is not None and now - self._held_at < patience
+        unsettled = self._under_way or self._trial is not None
+        return unsettled and self._held_at is not None and now - self._held_at < patience
 
     def _stopped(self, now: float) -> bool:
         """Whether, after a hold, the head is known to have stopped."""
@@ -155,17 +159,12 @@ class Driver:
         still = self.joints.heard - max(self.joints.still_since, self._held_at)
         carried_out = self._gate is not None and self.joints.heard > self._gate.due + _BRAKED
         braked = carried_out and still >= _BRAKED and self.joints.fresh(now)
-        self._seen_to_stop |= braked or not self._under_way
+        self._seen_to_stop |= braked or not (self._under_way or self._trial)
         return self._seen_to_stop
 
     @property
     def _under_way(self) -> bool:
         return self._gate is not None and self.arrival is None
-
-    @property
-    def _slowness(self) -> float:
-        """Seconds that even an obedient head takes to show that it moves."""
-        return 2 * STILL / self.head.speed
 
     def _displaced(self, displacement: Pose) -> Angles:
         start = self.rig.pose(self._target)
@@ -186,31 +185,38 @@ class Driver:
         }
 
     def _arm(self, now: float) -> bool:
-        if not (self.joints.fresh(now) and self.joints.at_rest(self._progressed)):
+        joints = self.joints
+        if self._trial:
+            if not self._trial.passed(now):
+                return False
+            self._trial = None
+            turns.refuse_outside(joints, self._limits)
+        elif not (joints.fresh(now) and joints.at_rest(self._approach.progressed)):
             return False
-        if self.rig.feedback:  # It may have been moving when it was first placed.
-            turns.place(self.joints, self._limits, self._stops)
+        elif self.rig.feedback:  # It may have been moving when it was first placed.
+            turns.place(joints, self._limits, self._stops)
+            doubtful = turns.doubtful(joints, self._limits, self._stops)
+            if doubtful and not self.rig.streams:
+                self._trial = TurnTrial(joints, doubtful, self.head.speed, self._send)
+                return False
         self._gate = MotionGate(self.rig, self._limits, self.head.speed, self.joints, self._send)
         self._target, self._on_course = self._gate.goal, now
         return True
+
+    def _finish_trial(self, trial: TurnTrial, now: float) -> None:
+        """Even after a hold, a joint that was sent to the wrong turn must be told to stay."""
+        with contextlib.suppress(Fault):
+            if not trial.passed(now):
+                return
+        self._trial = None
 
     def _advance(self, motion: MotionGate, now: float) -> bool:
         """Returns whether the head has settled at its target."""
         joints, aim = self.joints, self._aim()
         motion.advance(aim, now)
-        short = distance(aim, joints.angles)
-        if short < self._nearest - _PROGRESS:
-            self._nearest, self._progressed = short, now
-        if short > math.radians(self.rig.tolerance):
-            idle = min(now - self._progressed, joints.heard - joints.still_since)
-            if idle > 2 * self.rig.timeout + self._slowness:
-                raise Fault(
-                    f"the head stalled {math.degrees(short):.1f} degrees from its target, "
-                    "or its controller is inactive or refuses our commands"
-                )
+        if not self._approach.there(distance(aim, joints.angles), joints, now):
             return False
-        creeping = short > STILL and now - self._progressed < self.rig.settle
-        if creeping or motion.goal != aim or not (joints.fresh(now) and joints.at_rest(motion.due)):
+        if motion.goal != aim or not (joints.fresh(now) and joints.at_rest(motion.due)):
             return False
         motion.arrived()
         return True
@@ -225,7 +231,7 @@ class Driver:
         pause = self._pauses.since_last_call(now)
         if pause > (_LONGEST_PAUSE if self._under_way else SILENCE):
             raise Fault(f"driver_node was suspended for {pause:.1f} s")
-        self._progressed += pause
+        self._approach.progressed += pause
         self._on_course += pause
         self._heard = now if self._heard is None else max(self._heard + pause, self.joints.heard)
 

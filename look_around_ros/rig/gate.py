@@ -43,6 +43,8 @@ _DELIVERY = 0.02
 """Seconds for a message to reach the controller, or to come from it."""
 _OVERSHOOT = 0.1
 """Seconds of travel by which a head may ring about its stretch."""
+_LONGEST_LAG = 0.5
+_SLOWEST_START = 0.15
 _SHORTEST = 0.05
 _SHORTEST_HOLD = 0.2
 """Seconds. A hold that is this late, and finds the head past it, still keeps to the speed."""
@@ -112,6 +114,10 @@ class MotionGate:
         self._held = {name: angle for name, angle in angles.items() if name not in limits}
         self._departed: float | None = None
         """When the present move began."""
+        self._set_off = -math.inf
+        """When the command that began it was sent."""
+        self._changes: list[float] = []
+        """When its first two readings of motion came."""
         self._sent, self._holding = -math.inf, False
         self.due = -math.inf
         """When the latest command should have been carried out."""
@@ -164,7 +170,7 @@ class MotionGate:
         elif joints.fresh(now) and not joints.jumped(now):
             return None  # Something else has the head, or the readings are false.
         stops = self._furthest(now + _DELIVERY)
-        if self._jammed(now):
+        if self._standing(now):
             stops = {name: stretch.reached for name, stretch in self._stretches.items()}
         if distance(stops, self.goal) < _NEGLIGIBLE:
             return None
@@ -184,10 +190,14 @@ class MotionGate:
             angle = joints.angles[name]
             setpoint = stretch.goal if abs(angle - stretch.goal) <= self._tolerance else angle
             self._stretches[name] = _Stretch(*[setpoint if self._rig.streams else angle] * 3)
-        self._departed, self._sent = now, -math.inf
+        self._departed = self._set_off = now
+        self._sent, self._changes = -math.inf, []
         return True
 
     def _hear(self, now: float) -> None:
+        changed = self._joints.still_since
+        if len(self._changes) < 2 and changed > max([self._departed or 0.0, *self._changes]):
+            self._changes.append(changed)
         for name, stretch in self._stretches.items():
             angle = self._joints.angles[name]
             stretch.reached = _between(angle, stretch.reached, stretch.reckoned(now))
@@ -226,6 +236,8 @@ class MotionGate:
             origin = reached[name] if self._rig.feedback else starts[name]
             rate = abs(goal - origin) / seconds if together else self._speed
             self._stretches[name] = _Stretch(reached[name], starts[name], goal, rate, now)
+        if not self._changes:  # Any earlier command was lost.
+            self._set_off = now
         self.due = now + seconds
         self._send(seconds, now)
 
@@ -249,23 +261,42 @@ class MotionGate:
 
     def _furthest(self, now: float) -> Angles:
         age = math.inf if self._joints.jumped(now) else self._joints.age(now) + _DELIVERY
+        age += self._feedback_lag(now)
         return {name: stretch.furthest(now, age) for name, stretch in self._stretches.items()}
+
+    def _feedback_lag(self, now: float) -> float:
+        """Stamps may hide that readings are late. The start of each move shows it."""
+        if not self._rig.feedback or self._departed is None:
+            return 0.0
+        if len(self._changes) < 2:
+            return min(now - self._set_off, _LONGEST_LAG)
+        first, second = self._changes
+        return _between(first - self._set_off - (second - first), 0.0, _LONGEST_LAG)
 
     def _idle(self) -> float:
         """For how long the readings have shown no motion since this move began."""
         assert self._departed is not None
         return self._joints.heard - max(self._joints.still_since, self._departed)
 
-    def _jammed(self, now: float) -> bool:
-        """Whether the head has long stood short of its goal, and would leap if it were freed."""
-        age, timeout = self._joints.age(now), self._rig.timeout
-        short = distance(self._reached, self.goal) > self._tolerance
-        return short and not self._joints.jumped(now) and age < timeout < self._idle() - age
+    def _standing(self, now: float) -> bool:
+        """Whether the head stands short of its goal, jammed or without having got the command."""
+        joints, timeout = self._joints, self._rig.timeout
+        age = joints.age(now)
+        if (
+            age > timeout
+            or joints.jumped(now)
+            or distance(self._reached, self.goal) <= self._tolerance
+        ):
+            return False
+        commanded = self._set_off if self._rig.streams else self._sent
+        unmoved = joints.heard - max(joints.still_since, commanded) - self._feedback_lag(now)
+        return unmoved - age > _SLOWEST_START or self._idle() - age > timeout
 
     def _send(self, seconds: float, now: float) -> Command:
         angles, joints = self._held | self.goal, self._joints
         for name, limits in self._limits.items():
-            if limits.continuous:  # It gets the equivalent angle nearest to the reported one.
+            # It gets the equivalent angle nearest to the reported one, unless that proved wrong.
+            if limits.continuous and not joints.shifted(name):
                 angles[name] += joints.reported[name] - joints.angles[name]
         ordered = {name: angles[name] for name in self._rig.joints}
         self._sent, command = now, Command(ordered, max(seconds, _SHORTEST), self._speed)

@@ -23,7 +23,7 @@ class _Joint:
     def __init__(self, angle: float, now: float, play: float) -> None:
         self.reported = self.angle = self.before = self.anchor = angle
         """`angle` is the `reported` one, less the whole turns by which the readings wrap."""
-        self.wraps = False
+        self.wraps = self.shifted = False
         self.slack, self._slacks = 0.0, Range(-play / 2, play / 2)
         """How far the gears' output trails the encoder."""
         self.heard = self.still_since = now
@@ -99,12 +99,15 @@ class JointTracker:
     def place(self, name: str, angle: float) -> None:
         """Take the joint's latest reading to mean `angle`, which differs by whole turns."""
         joint = self._joints[name]
-        joint.angle = angle
-        joint.wraps |= angle != joint.reported
+        joint.angle, joint.shifted = angle, abs(angle - joint.reported) > math.pi
+
+    def shifted(self, name: str) -> bool:
+        """Whether the joint was placed a whole turn from its reading."""
+        return self._joints[name].shifted
 
     def wraps(self, name: str) -> bool:
         """Whether the joint has been seen to report its angle within one turn."""
-        return self._joints[name].wraps
+        return self._joints[name].wraps or self.shifted(name)
 
     @property
     def missing(self) -> list[str]:

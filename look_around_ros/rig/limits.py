@@ -8,9 +8,6 @@ from look_around_ros.rig.urdf import Urdf
 from look_around_ros.settings.motion import Head, Range
 from look_around_ros.settings.rig import Axis, Rig
 
-_STEADYING_AND_CAPTURE = 0.15
-"""Seconds that a glimpse takes on a real rig, besides motion, settling and latency."""
-
 
 def resolve_head(rig: Rig, description: str | None) -> Head:
     """Raises InputError where a joint's limits are given nowhere, or the URDF cannot be obeyed."""
@@ -20,15 +17,13 @@ def resolve_head(rig: Rig, description: str | None) -> Head:
         ranges[name] = _travel(name, axis, rig, urdf)
     check_mounting(rig, urdf)
     speed = min(math.radians(rig.speed), *(urdf.speed(axis.joint) for axis in rig.axes))
-    return Head(
-        ranges["pan"], ranges["tilt"], speed, rig.settle + rig.latency + _STEADYING_AND_CAPTURE
-    )
+    return Head(ranges["pan"], ranges["tilt"], speed, rig.pause)
 
 
 def hard_stops(rig: Rig, description: str | None) -> dict[str, Range]:
-    """The angles that each moving joint can have at all, where the URDF tells."""
+    """The angles that each joint can have at all, where the URDF tells."""
     urdf = Urdf(description, rig.description_topic)
-    stops = {axis.joint: urdf.stops(axis.joint) for axis in rig.axes}
+    stops = {name: urdf.stops(name) for name in rig.joints}
     return {name: Range.from_radians(*bounds) for name, bounds in stops.items() if bounds}
 
 

@@ -10,6 +10,7 @@ from look_around_ros.settings.rig import Rig
 _ONE_TURN = Range(-math.pi - STILL, math.tau + STILL)
 """A joint that reports an angle outside this is counting its turns."""
 _CLEARANCE = math.radians(1)
+_REMEDY = "move it inside first"
 
 
 def joint_limits(rig: Rig, head: Head) -> dict[str, Range]:
@@ -31,12 +32,33 @@ def place(joints: JointTracker, limits: dict[str, Range], stops: dict[str, Range
         if _ONE_TURN.holds(reported) and not possible and _outside(reported, travel) > STILL:
             meanings += [reported - math.tau, reported + math.tau]
         inside = [angle for angle in meanings if _outside(angle, travel) <= tolerance]
-        where = f"joint {name} is at {math.degrees(reported):.1f} degrees"
-        if not inside:
-            raise Fault(f"{where}, outside its limits of {travel}: move it inside first")
         if len(inside) > 1:
-            raise Fault(f"{where}, which could be either end of {travel}: move it inside first")
-        joints.place(name, inside[0])
+            doubt = f"which could be either end of {travel}"
+            raise Fault(f"{_where(name, reported)}, {doubt}: {_REMEDY}")
+        joints.place(name, inside[0] if inside else reported)
+    refuse_outside(joints, limits)
+
+
+def doubtful(joints: JointTracker, limits: dict[str, Range], stops: dict[str, Range]) -> list[str]:
+    """Of placed joints, those whose turn is only a guess."""
+
+    def guessed(name: str) -> bool:
+        reported = joints.reported[name]
+        if name in limits and not limits[name].continuous:
+            return joints.shifted(name)
+        possible = name in stops and stops[name].holds(reported)
+        return math.pi + STILL < reported <= _ONE_TURN.high and not possible
+
+    return list(filter(guessed, joints.rig.joints))
+
+
+def refuse_outside(joints: JointTracker, limits: dict[str, Range]) -> None:
+    """Raises Fault if a placed joint is outside its limits."""
+    for name, travel in limits.items():
+        if _outside(joints.angles[name], travel) > math.radians(joints.rig.tolerance):
+            raise Fault(
+                f"{_where(name, joints.angles[name])}, outside its limits of {travel}: {_REMEDY}"
+            )
 
 
 def unambiguous(name: str, travel: Range, joints: JointTracker) -> Range:
@@ -54,6 +76,10 @@ def unambiguous(name: str, travel: Range, joints: JointTracker) -> Range:
             "narrow them to one turn"
         )
     return travel
+
+
+def _where(name: str, angle: float) -> str:
+    return f"joint {name} is at {math.degrees(angle):.1f} degrees"
 
 
 def _outside(angle: float, travel: Range) -> float:

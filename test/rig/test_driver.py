@@ -1,6 +1,9 @@
 """The driver against a simulated head, in made-up time."""
 
+import collections
+import dataclasses
 import math
+import re
 
 import numpy as np
 import pytest
@@ -331,3 +334,45 @@ def test_a_head_that_something_else_has_moved_is_not_pulled_back():
     bench.driver.hold(bench.now)
     bench.run(2)
     assert bench.head.pose.degrees() == pytest.approx((-50, 0))
+
+
+@pytest.mark.parametrize("kind", ["trajectory", "joint_state"])
+@pytest.mark.parametrize("stopped_after", [0.2, 30])
+def test_a_joint_that_really_is_a_turn_higher_is_found_out_and_refused(kind, stopped_after):
+    bench = Bench(command=kind, pan_limits=(-400, 400))
+    bench.head.command({"pan": math.radians(320)})
+    bench.coast(3)
+    narrow = dataclasses.replace(bench.driver.head, pan=Range.from_degrees(-60, 60))
+    bench.driver = Driver(bench.rig, narrow, bench.send)
+    try:
+        bench.move(0, 0, seconds=stopped_after)
+    except Fault as fault:
+        assert re.match(r"joint pan is at 31\d\.\d degrees, outside its limits", str(fault))
+    else:
+        assert stopped_after < 1
+    bench.driver.hold(bench.now)
+    bench.run(40)
+    assert min(pan for pan, _ in bench.poses) > 318
+
+
+def test_a_wrapping_servo_that_is_continuous_or_held_is_not_thrown_a_turn():
+    bench = Bench(pan_limits=None, pan_continuous=True, command_joints=("pan", "tilt", "roll"))
+    bench.head.command({"pan": -0.01, "roll": -0.5})
+    bench.coast(1)
+    bench.report = zero_to_a_turn
+    start = bench.move(0, 0).degrees()[0]
+    assert abs(start) < 2 and bench.move(90, 0).degrees()[0] == pytest.approx(start + 90, abs=0.3)
+    assert bench.head.angles["roll"] == pytest.approx(-0.5, abs=0.03)
+    assert max(pan for pan, _ in bench.poses) < 92
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seconds", [0.2, 0.8])
+def test_a_hold_does_not_go_back_to_readings_that_are_late_under_fresh_stamps(kind, seconds):
+    bench, queue = Bench(command=kind), collections.deque(maxlen=round(0.3 / TICK))
+    bench.report = lambda angles: queue.append(angles) or queue[0]
+    bench.armed().move(70, 0, seconds)
+    there = bench.head.pose.degrees()[0]
+    bench.driver.hold(bench.now)
+    bench.run(4)
+    assert there - 0.01 <= bench.head.pose.degrees()[0] < there + 5
