@@ -162,7 +162,7 @@ class MotionGate:
 
     def hold(self, now: float) -> Command | None:
         """Brake, and never move again. Call it again as readings come: it may brake harder."""
-        self._holding, joints = True, self._joints
+        again, self._holding, joints = self._holding, True, self._joints
         if self._departed is None:
             return None
         if not self.strayed():
@@ -171,7 +171,9 @@ class MotionGate:
             return None  # Something else has the head, or the readings are false.
         stops = self._furthest(now + _DELIVERY)
         if self._standing(now):
-            stops = {name: stretch.reached for name, stretch in self._stretches.items()}
+            stops = self._reached
+        elif again and joints.heard - joints.still_since > _SLOWEST_START:
+            return None  # It seems to stand, and a nearer stop could only start it again.
         if distance(stops, self.goal) < _NEGLIGIBLE:
             return None
         # A controller starts either from where the head is or from where it should be.

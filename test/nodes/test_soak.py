@@ -27,7 +27,7 @@ from look_around_ros.rig.peers import SILENCE
 from look_around_ros.rig.protocol import read_pose, stamp_ns
 from look_around_ros.settings.graph import ENCODINGS
 
-from graphs import QUICK, Processes, as_parameters, stuttering
+from graphs import QUICK, Live, Processes, as_parameters, stuttering
 from helpers import placement_psnr
 from motion_laws import Judge
 
@@ -44,13 +44,18 @@ LIMITS = {"pan": (-100, 70), "tilt": (-40, 50)}
 
 
 class Soak:
-    def __init__(self, graph, processes, out):
-        self.graph, self.processes, self.sim = graph, processes, graph.nodes["sim"]
+    def __init__(self, processes, out):
+        self.processes, self.out, self.graph = processes, out, None
         self.rng = random.Random(int(os.environ.get("SOAK_SEED", 0)))
         limits = {f"{name}_limits": ends for name, ends in LIMITS.items()}
         self.settings = as_parameters(QUICK | limits | {"speed": SPEED, "out": out})
         for role in ROLES:
             processes.node(role, **self.settings)
+
+    def restart_rig(self):
+        self.close()
+        graph = self.graph = Live(self.out, ROLES, speed=SPEED, sim_width=96, scene="forest")
+        self.sim = graph.nodes["sim"]
         in_radians = {name: list(map(math.radians, ends)) for name, ends in LIMITS.items()}
         self.judge = Judge(
             in_radians, math.radians(SPEED), math.radians(2), 0, graph.head.angles, delivery=0.15
@@ -62,6 +67,12 @@ class Soak:
             kind, qos = TOPICS[name]
             topic = f"/sim/look_around/{name}"
             graph.node.create_subscription(kind, topic, self.hear, qos)
+        graph.wait(SILENCE + 0.3)
+        graph.ready()
+
+    def close(self):
+        if self.graph:
+            self.graph.close()
 
     def advance(self, seconds):
         self.freed = time.monotonic() + 1.5 if self.graph.head.jammed else self.freed
@@ -221,16 +232,20 @@ class Soak:
         return round(sum(pages) * os.sysconf("SC_PAGE_SIZE") / 1e6)
 
 
-def test_no_law_broken_no_hang_no_misplaced_frame_and_flat_memory(live, tmp_path):
-    graph = live(without=ROLES, speed=SPEED, sim_width=96, scene="forest")
+def test_no_law_broken_no_hang_no_misplaced_frame_and_flat_memory(tmp_path):
     endings, memory, worst, glimpses = collections.Counter(), [], math.inf, 0
-    with Processes() as processes:
-        soak = Soak(graph, processes, tmp_path / "out")
-        graph.ready()
+    with Processes() as processes, contextlib.closing(Soak(processes, tmp_path / "out")) as soak:
+        soak.restart_rig()
         for number in range(EPISODES):
             event = EVENTS[number % len(EVENTS)]
             print(number, event, end=": ")
             folder = soak.episode(event)
+            if "no frame on" in soak.graph.state.reason:
+                # Fast DDS's shared memory did not survive a suspension. This is the manual's remedy.
+                endings["rig restarted"] += 1
+                soak.restart_rig()
+                folder = soak.episode(event)
+            graph = soak.graph
             print(graph.state.status, graph.state.reason)
             assert event not in HARMLESS or graph.state.status == "finished"
             placements = placement_psnr(folder, "forest") if folder else []
@@ -244,5 +259,6 @@ def test_no_law_broken_no_hang_no_misplaced_frame_and_flat_memory(live, tmp_path
 
     quarters = [max(memory[n * EPISODES // 4 : (n + 1) * EPISODES // 4]) for n in range(4)]
     print(f"{dict(endings)}, {glimpses} glimpses, worst {worst:.1f} dB, MB by quarter {quarters}")
+    assert endings["rig restarted"] <= 1 + EPISODES / 50
     assert {"finished", "fault"} <= set(endings)
     assert quarters[-1] - quarters[1] < 100

@@ -221,7 +221,7 @@ class Trial:
             self.goal = command.angles
         if self.lose and self.node.running:
             self.lose -= 1
-            self.until["false"] = self.now + 1
+            self.until["false"] = max(self.until["false"], self.now + 1)
             return
         if not self.rig.feedback and not self.node.driver.moves:
             if not getattr(self.rig, "home", False):
