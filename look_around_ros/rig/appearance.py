@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from look_around_ros.rig.flicker import row_medians
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.settings.rig import Rig
 
@@ -72,8 +73,9 @@ class Comparison:
         ratios = (later.thumbnail + 1) / (earlier.thumbnail + 1)
         unclipped = self._brighter < _CLIPPED
         unclipped |= ~unclipped.any(1, keepdims=True)
-        ordered = np.sort(np.where(unclipped, ratios, np.inf), axis=1)
-        rows = np.take_along_axis(ordered, unclipped.sum(1, keepdims=True) // 2, 1)  # Medians.
+        # Black shows no flicker, and what is bright in only one frame has moved.
+        weights = np.minimum(later.thumbnail, earlier.thumbnail) + 1
+        rows = row_medians(ratios, np.where(unclipped, weights, 0))
         self._gains = rows.clip(np.median(rows) / 2, np.median(rows) * 2)
         """One for each row, since that is what a rolling shutter makes of flicker."""
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from look_around_ros.errors import InputError
+from look_around_ros.rig.flicker import band_gains
 from look_around_ros.rig.frame import Pixels
 
 Mask = NDArray[np.bool_]
@@ -37,19 +38,17 @@ def shrink(square: Pixels) -> Pixels:
 
 def object_mask(here: Pixels, empty: Pixels) -> Mask:
     """Where the object is. Raises NoObjectError or OtherSceneError."""
+    # What was clipped in the empty scene may have been any brighter than it seemed.
+    clipped = _clipped(empty)
     gain = exposure_gain(here, empty)
     expected = scaled(empty, gain)
-    limit = tolerance(here, expected)
-    # What was clipped in the empty scene may have been any brighter than it seemed.
-    clipped = cv2.compare(cv2.dilate(empty, _KERNEL), np.full_like(empty, _CLIPPED), cv2.CMP_GE)
-    brightest = cv2.max(expected, clipped)
-    differs = _outside(here, expected, brightest, 2) > limit
-
-    # Noise, a shaking camera and another exposure make differences too, but leave these none.
-    toned = _toned_like(here, empty)
-    low = cv2.min(cv2.erode(toned, _KERNEL), cv2.max(expected, cv2.bitwise_not(clipped)))
-    high = cv2.max(cv2.dilate(toned, _KERNEL), clipped)
-    unexplained = large_parts(differs & (_outside(here, low, high, 3) > 0.6 * limit))
+    differs, unexplained = _differences(here, empty, expected, clipped)
+    if unexplained.any() and (bands := band_gains(here, empty, gain)) is not None:
+        # The bands misled that measure of the exposure.
+        better = exposure_gain(here, _banded(empty, bands) | clipped)
+        if (bands := band_gains(here, empty, better)) is not None:
+            expected = _banded(empty, bands * np.array(better, np.float32))
+            differs, unexplained = _differences(here, _banded(empty, bands), expected, clipped)
     if not unexplained.any():
         raise NoObjectError("no object found")
     if differs[CORNERS].mean() > 0.3:
@@ -57,7 +56,7 @@ def object_mask(here: Pixels, empty: Pixels) -> Mask:
     mask = (opened(differs) | unexplained).view(np.uint8)
     closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _KERNEL, iterations=2)
     # Smoothing adds a rim of backdrop, which would pass for a dark object's brightest face.
-    contrast = _outside(here, expected, brightest, 1)
+    contrast = _outside(here, expected, cv2.max(expected, clipped), 1)
     mostly_object = 2 * contrast > cv2.dilate(contrast, _KERNEL, iterations=2)
     inner = cv2.erode(closed, _KERNEL, iterations=2) > 0
     return np.asarray(inner | ((closed > 0) & mostly_object))
@@ -98,6 +97,27 @@ def large_parts(mask: Mask) -> Mask:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     large = stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA
     return np.asarray(mask & large.take(np.asarray(labels, np.int32)))
+
+
+def _differences(here: Pixels, empty: Pixels, expected: Pixels, clipped: Any) -> tuple[Mask, Mask]:
+    """Where `here` is not as `expected`, and the parts of that which only an object explains."""
+    limit = tolerance(here, expected)
+    differs = _outside(here, expected, cv2.max(expected, clipped), 2) > limit
+
+    # Noise, a shaking camera and another exposure make differences too, but leave these none.
+    toned = _toned_like(here, empty)
+    low = cv2.min(cv2.erode(toned, _KERNEL), cv2.max(expected, cv2.bitwise_not(clipped)))
+    high = cv2.max(cv2.dilate(toned, _KERNEL), clipped)
+    return differs, large_parts(differs & (_outside(here, low, high, 3) > 0.6 * limit))
+
+
+def _clipped(picture: Pixels) -> Any:
+    """255 at and next to each clipped value, and 0 elsewhere."""
+    return cv2.compare(cv2.dilate(picture, _KERNEL), np.full_like(picture, _CLIPPED), cv2.CMP_GE)
+
+
+def _banded(picture: Pixels, gains: NDArray[np.float32]) -> Pixels:
+    return np.asarray(cv2.convertScaleAbs(picture * gains), np.uint8)
 
 
 def _outside(here: Pixels, low: Any, high: Any, smoothing: int) -> NDArray[np.int16]:

@@ -101,6 +101,52 @@ def test_an_object_is_found_through_noise_and_drift(name, noise, gain):
     assert overlap(backdrop_of(shot(SCENES[name], 0, noise)).cut_out(picture), chair(60)) > 0.9
 
 
+def banded(picture, seed, strength, bands, turns):
+    """Frame number `seed` under mains light, from a camera that is rolled by quarter `turns`."""
+    rolled = np.rot90(picture, turns)
+    phase = bands * np.arange(len(rolled)) / len(rolled) + seed * 100 / 15
+    gains = 1 + strength * np.sin(2 * np.pi * phase)
+    return shot(np.rot90(rolled * gains[:, None, None], -turns), seed)
+
+
+FLICKERS = [(0.03, 2.5, 0), (0.06, 8, 1), (0.2, 0.7, 1), (0.2, 8, 0)]
+
+
+@pytest.mark.parametrize("name", SCENES)
+@pytest.mark.parametrize("light", FLICKERS)
+def test_the_bands_of_flickering_light_are_no_object(name, light):
+    backdrop = backdrop_of(banded(SCENES[name], 0, *light))
+    with pytest.raises(InputError, match="no object found"):
+        backdrop.cut_out(banded(SCENES[name], 1, *light))
+
+
+@pytest.mark.parametrize("name", SCENES)
+@pytest.mark.parametrize("light", FLICKERS)
+def test_an_object_keeps_its_outline_under_flickering_light(name, light):
+    backdrop = backdrop_of(banded(SCENES[name], 0, *light))
+    picture = banded(with_object(SCENES[name], chair(60)), 1, *light)
+    assert overlap(backdrop.cut_out(picture), chair(60)) > 0.9
+
+
+def test_a_grey_object_as_wide_as_the_region_is_not_taken_for_a_band():
+    cloth, bar = np.full_like(ROOM, 200), np.zeros(ROOM.shape[:2])
+    bar[100:140] = 1
+    picture = np.where(bar[..., None] > 0, 150, cloth)
+    assert overlap(backdrop_of(shot(cloth, 0)).cut_out(shot(picture, 1)), bar) > 0.9
+
+
+def test_a_grey_object_before_a_clipped_backdrop_is_not_taken_for_a_band():
+    white = np.full_like(ROOM, 255)
+    picture = np.where(chair(60)[..., None] > 0, 190, white)
+    assert overlap(backdrop_of(shot(white, 0)).cut_out(shot(picture, 1)), chair(60)) > 0.9
+
+
+def test_a_grey_object_that_hides_its_plate_is_not_taken_for_a_band():
+    ball = cv2.circle(np.zeros(ROOM.shape[:2]), (160, 120), 115, 1, -1)
+    picture = np.where(ball[..., None] > 0, 130, SCENES["plate"])
+    assert overlap(backdrop_of(shot(SCENES["plate"], 0)).cut_out(shot(picture, 1)), ball) > 0.9
+
+
 def test_a_flat_object_seen_edge_on_is_still_an_object():
     edge = np.zeros(ROOM.shape[:2])
     edge[40:200, 160] = 1
