@@ -16,17 +16,19 @@ _RIG = ["--rig", "generic", "--namespace", "sim", "--device", "cpu"]
 
 
 def ros() -> None:
-    """From the camera node's stamp on a frame to the next command, as a third process hears it."""
+    """From the camera node's sending a glimpse to the next command, as a third process hears it."""
     import rclpy
-    from sensor_msgs.msg import JointState
+    from sensor_msgs.msg import Image
     from trajectory_msgs.msg import JointTrajectory
-
-    from look_around_ros.rig.protocol import stamp_ns
 
     rclpy.init()
     node, frames, commands = rclpy.create_node("stopwatch"), [], []
     node.create_subscription(
-        JointState, "/sim/look_around/glimpse/pose", lambda m: frames.append(stamp_ns(m)), 10
+        Image,
+        "/sim/look_around/glimpse",
+        lambda m, info: frames.append(info["source_timestamp"]),
+        10,
+        raw=True,
     )
     node.create_subscription(
         JointTrajectory, "/sim/joint_trajectory", lambda m: commands.append(time.time_ns()), 10

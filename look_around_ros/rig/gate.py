@@ -114,6 +114,8 @@ class MotionGate:
         self._held = {name: angle for name, angle in angles.items() if name not in limits}
         self._departed: float | None = None
         """When the present move began."""
+        self._last_setpoint: Angles = {}
+        """Of the move before, from which a controller may start, though the head is a little off."""
         self._set_off = -math.inf
         """When the command that began it was sent."""
         self._changes: list[float] = []
@@ -167,7 +169,7 @@ class MotionGate:
             return None
         if not self.strayed():
             self._hear(now)
-        elif joints.fresh(now) and not joints.jumped(now):
+        elif not joints.jumped(now):
             return None  # Something else has the head, or the readings are false.
         stops = self._furthest(now + _DELIVERY)
         if self._standing(now):
@@ -192,6 +194,7 @@ class MotionGate:
             angle = joints.angles[name]
             setpoint = stretch.goal if abs(angle - stretch.goal) <= self._tolerance else angle
             self._stretches[name] = _Stretch(*[setpoint if self._rig.streams else angle] * 3)
+            self._last_setpoint[name] = setpoint
         self._departed = self._set_off = now
         self._sent, self._changes = -math.inf, []
         return True
@@ -230,10 +233,9 @@ class MotionGate:
             own = _between(target[name], reached[name] - self._reach, reached[name] + self._reach)
             goal = _between(ahead[name] if together else own, stretch.goal, target[name])
             goals[name] = self._limits[name].clamp(goal)
-        seconds, starts = (
-            max(distance(reached, goals) / self._speed, _SHORTEST),
-            self._furthest(now),
-        )
+        origins = [reached] if self._changes else [reached, self._last_setpoint]
+        seconds = max(*(distance(origin, goals) / self._speed for origin in origins), _SHORTEST)
+        starts = self._furthest(now)
         for name, goal in goals.items():
             origin = reached[name] if self._rig.feedback else starts[name]
             rate = abs(goal - origin) / seconds if together else self._speed
@@ -285,14 +287,14 @@ class MotionGate:
         joints, timeout = self._joints, self._rig.timeout
         age = joints.age(now)
         if (
-            age > timeout
+            age > timeout / 4
             or joints.jumped(now)
             or distance(self._reached, self.goal) <= self._tolerance
         ):
             return False
         commanded = self._set_off if self._rig.streams else self._sent
         unmoved = joints.heard - max(joints.still_since, commanded) - self._feedback_lag(now)
-        return unmoved - age > _SLOWEST_START or self._idle() - age > timeout
+        return unmoved - age > _SLOWEST_START or self._idle() - age > timeout / 4
 
     def _send(self, seconds: float, now: float) -> Command:
         angles, joints = self._held | self.goal, self._joints

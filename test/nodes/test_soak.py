@@ -241,7 +241,7 @@ def test_no_law_broken_no_hang_no_misplaced_frame_and_flat_memory(tmp_path):
             print(number, event, end=": ")
             folder = soak.episode(event)
             if "no frame on" in soak.graph.state.reason:
-                # Fast DDS's shared memory did not survive a suspension. This is the manual's remedy.
+                # Fast DDS's shared memory can break in a suspension. The manual says to do this.
                 endings["rig restarted"] += 1
                 soak.restart_rig()
                 folder = soak.episode(event)

@@ -17,6 +17,7 @@ from motion_laws import Broken, Judge, distance
 
 CYCLE = 0.01
 """Of the controller."""
+EPOCH = 1e4
 EVENTS = {
     "start": 5,
     "stop": 3,
@@ -232,6 +233,7 @@ class Trial:
     def on_hold(self):
         troubles = ("pause", "lose readings", "delay readings", "repeat a reading", "false", "jam")
         informed = all(self.now > self.until[trouble] + 0.4 for trouble in troubles)
+        informed &= not -10 < self.skew < 0  # Such stamps say that the readings are old.
         self.asked = False
         self.judge.stopped(informed, self.goal)
 
@@ -269,8 +271,7 @@ class Trial:
         angles, stamp, truth = self.readings.popleft()
         if truth and self.node.driver:
             self.judge.known = truth
-        clock = (stamp + self.skew + 1e4) if self.stamped and stamp else 0
-        self.node.hear(angles, round(clock * 1e9), self.now + 1e4 - clock)
+        self.node.hear(angles, round(stamp * 1e9), self.now + EPOCH - stamp)
 
     def _take_message(self):
         name, *arguments = self.inbox.pop(0)
@@ -292,8 +293,8 @@ class Trial:
         self.next_reading = self.now + self.reading_period
         fold = {"0 to 360": lambda a: a % math.tau, "-180 to 180": short_way}
         fold = fold.get(self.reporting, float)
-        truth = self.controller.angles
-        reading = {name: fold(angle) for name, angle in truth.items()}, self.now, truth
+        truth, stamp = self.controller.angles, self.now + EPOCH + self.skew if self.stamped else 0
+        reading = {name: fold(angle) for name, angle in truth.items()}, stamp, truth
         if self.during("repeat a reading") and self.stamped and self.last_sent:
             self.delayed.append(self.last_sent)
         elif not self.during("lose readings"):
