@@ -70,12 +70,7 @@ class Comparison:
     def __init__(self, later: Appearance, earlier: Appearance) -> None:
         self._later, self._earlier = later, earlier
         self._brighter = np.maximum(later.thumbnail, earlier.thumbnail)
-        ratios = (later.thumbnail + 1) / (earlier.thumbnail + 1)
-        unclipped = self._brighter < _CLIPPED
-        unclipped |= ~unclipped.any(1, keepdims=True)
-        # Black shows no flicker, and what is bright in only one frame has moved.
-        weights = np.minimum(later.thumbnail, earlier.thumbnail) + 1
-        rows = row_medians(ratios, np.where(unclipped, weights, 0))
+        rows = _row_gains(later.thumbnail, earlier.thumbnail)
         self._gains = rows.clip(np.median(rows) / 2, np.median(rows) * 2)
         """One for each row, since that is what a rolling shutter makes of flicker."""
 
@@ -158,6 +153,21 @@ class Comparison:
     def _share_under(self, differences: Array, share: float) -> float:
         """The mean difference that `share` of the telling blocks stay under."""
         return float(np.quantile(_blocks(np.abs(differences)).mean(1)[self._telling], share))
+
+
+def _row_gains(later: Array, earlier: Array) -> Array:
+    """By how much each row of a thumbnail has become brighter, as a column."""
+    ratios = np.log((later + 1) / (earlier + 1))
+    unclipped = np.maximum(later, earlier) < _CLIPPED
+    unclipped |= ~unclipped.any(1, keepdims=True)
+    ordered = np.sort(np.where(unclipped, ratios, np.inf), axis=1)
+    medians = np.take_along_axis(ordered, unclipped.sum(1, keepdims=True) // 2, 1)
+    # Black shows no flicker, so what is bright in both frames corrects that.
+    weights = np.where(unclipped, np.minimum(later, earlier) + 1, 0)
+    corrections = row_medians(ratios, weights) - medians
+    # Flicker needs it in most bright rows. A few that need much more hold an edge that moved.
+    most = 4 * row_medians(np.abs(corrections).T, weights.sum(1)[None])
+    return np.asarray(np.exp(medians + corrections.clip(-most, most)), np.float32)
 
 
 def _region(rig: Rig, aspect: float) -> NDArray[np.bool_]:

@@ -17,16 +17,18 @@ TURNTABLE = {"subject": "object", "fixed_tilt": 0}
 
 
 def mug_before_black(pan):
-    picture = np.full((120, 160, 3), 6, np.uint8)
-    cv2.rectangle(picture, (60, 35), (100, 90), (210, 150, 90), -1)
-    handle = round(80 + 30 * np.sin(np.radians(pan))), 62
-    return cv2.circle(picture, handle, 11, (90, 200, 200), -1)
+    picture, angle = np.full((240, 320, 3), 6, np.uint8), np.radians(pan)
+    cv2.rectangle(picture, (115, 65), (205, 180), (90, 170, 210), -1)
+    handle = round(160 + 60 * np.sin(angle)), round(120 + 25 * np.cos(angle))
+    return cv2.circle(picture, handle, 22, (200, 200, 90), -1)
 
 
-@pytest.mark.parametrize("light", [flicker(0.1), flicker(0.2), flicker(0.2, 8), flicker(0.2, 0.7)])
-def test_an_object_before_black_comes_to_rest_under_flickering_light(light):
-    result = FakeRig(mug_before_black, TURNTABLE, pans=(0, 70), flaw=light).run()
+@pytest.mark.parametrize(("bands", "longest_wait"), [(2.5, 1), (8, 1), (0.7, 3)])
+def test_an_object_before_black_comes_to_rest_under_flickering_light(bands, longest_wait):
+    """Less than one band changes the brightness too, which is given 2 s to settle."""
+    result = FakeRig(mug_before_black, TURNTABLE, pans=(0, 70), flaw=flicker(0.2, bands)).run()
     assert (result.fault, result.errors) == ("", [0, 0])
+    assert max(result.waits) < longest_wait
 
 
 @pytest.mark.parametrize("direction", [(1, 0), (0, 1)])
