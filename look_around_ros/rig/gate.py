@@ -115,7 +115,7 @@ class MotionGate:
         self._departed: float | None = None
         """When the present move began."""
         self._last_setpoint: Angles = {}
-        """Of the move before, from which a controller may start, though the head is a little off."""
+        """Of the move before. A controller may start from there, not from the head."""
         self._set_off = -math.inf
         """When the command that began it was sent."""
         self._changes: list[float] = []
@@ -235,7 +235,8 @@ class MotionGate:
             goals[name] = self._limits[name].clamp(goal)
         origins = [reached] if self._changes else [reached, self._last_setpoint]
         seconds = max(*(distance(origin, goals) / self._speed for origin in origins), _SHORTEST)
-        starts = self._furthest(now)
+        # A jammed head's setpoint has run on without it, and it may yet catch up.
+        starts = self.reckoned(now) if lost else self._furthest(now)
         for name, goal in goals.items():
             origin = reached[name] if self._rig.feedback else starts[name]
             rate = abs(goal - origin) / seconds if together else self._speed
@@ -294,7 +295,7 @@ class MotionGate:
             return False
         commanded = self._set_off if self._rig.streams else self._sent
         unmoved = joints.heard - max(joints.still_since, commanded) - self._feedback_lag(now)
-        return unmoved - age > _SLOWEST_START or self._idle() - age > timeout / 4
+        return unmoved - age > _SLOWEST_START or self._idle() - age > timeout
 
     def _send(self, seconds: float, now: float) -> Command:
         angles, joints = self._held | self.goal, self._joints
