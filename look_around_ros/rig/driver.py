@@ -8,10 +8,11 @@ from collections.abc import Callable
 from look_around_ros.errors import Fault
 from look_around_ros.rig import gate, turns
 from look_around_ros.rig.approach import Approach
-from look_around_ros.rig.gate import Angles, Command, MotionGate, distance
+from look_around_ros.rig.gate import Command, MotionGate
 from look_around_ros.rig.joints import JointTracker
 from look_around_ros.rig.pauses import Pauses
 from look_around_ros.rig.peers import SILENCE
+from look_around_ros.rig.stretch import Angles, distance
 from look_around_ros.rig.turn_trial import TurnTrial
 from look_around_ros.settings.motion import Head, Pose, Range, wrap
 from look_around_ros.settings.rig import Rig

@@ -12,6 +12,9 @@ Its laws, which test_gate.py checks against the true motion of a head:
 
 They rest on one rule: a command reaches only a short way past the latest reading. So the head is
 always known to be on a short stretch, and it soon stops if its driver is paused or killed.
+
+Two commands come before a gate can exist, because the head's position is not known yet: `home`,
+and the slow one of turn_trial.py.
 """
 
 import math
@@ -20,10 +23,9 @@ from dataclasses import dataclass
 
 from look_around_ros.errors import Fault
 from look_around_ros.rig.joints import STILL, JointTracker
+from look_around_ros.rig.stretch import NEGLIGIBLE, Angles, Stretch, along, between, distance
 from look_around_ros.settings.motion import Range
 from look_around_ros.settings.rig import Rig
-
-Angles = dict[str, float]
 
 SETPOINT_PERIOD = 0.0105
 """Least seconds between setpoints. A controller at 100 Hz or less then never gets one too many."""
@@ -48,7 +50,6 @@ _SLOWEST_START = 0.15
 _SHORTEST = 0.05
 _SHORTEST_HOLD = 0.2
 """Seconds. A hold that is this late, and finds the head past it, still keeps to the speed."""
-_NEGLIGIBLE = 1e-6
 NOT_HOMED = (
     "this rig reports no angle, so it must first be sent to 0, and nothing can stop that move: "
     "set home to allow it"
@@ -61,35 +62,6 @@ class Command:
     """Of all the rig's joints, in order."""
     seconds: float
     speed: float
-
-
-def _between(angle: float, one_end: float, other_end: float) -> float:
-    return sorted((angle, one_end, other_end))[1]
-
-
-@dataclass
-class _Stretch:
-    """Where one joint can be, given the commands so far: from `reached` to `reckoned`."""
-
-    reached: float
-    """The furthest reading."""
-    start: float
-    """The furthest that it can have been when the latest command was `sent`."""
-    goal: float
-    rate: float = 0.0
-    sent: float = 0.0
-
-    def reckoned(self, now: float) -> float:
-        """Where it is if it has kept up with the command."""
-        return self._towards_goal(self.start, max(now - self.sent, 0.0))
-
-    def furthest(self, now: float, age: float) -> float:
-        """The furthest that it can have got, with a reading of this `age`."""
-        return _between(self._towards_goal(self.reached, age), self.reached, self.reckoned(now))
-
-    def _towards_goal(self, angle: float, seconds: float) -> float:
-        way = self.rate * seconds if self.rate else 0.0
-        return _between(self.goal, angle - way, angle + way)
 
 
 class MotionGate:
@@ -110,7 +82,7 @@ class MotionGate:
         reach = max(speed * _HORIZON.clamp(rig.timeout), 3 * self._tolerance)
         self._reach = min(reach, _LONGEST_STRETCH)
         angles = joints.angles
-        self._stretches = {name: _Stretch(*[angles[name]] * 3) for name in limits}
+        self._stretches = {name: Stretch(*[angles[name]] * 3) for name in limits}
         self._held = {name: angle for name, angle in angles.items() if name not in limits}
         self._departed: float | None = None
         """When the present move began."""
@@ -136,7 +108,7 @@ class MotionGate:
         """A joint that is where none of our commands can have put it."""
         angles = self._joints.angles
         for name, stretch in self._stretches.items():
-            off = angles[name] - _between(angles[name], stretch.reached, stretch.goal)
+            off = angles[name] - between(angles[name], stretch.reached, stretch.goal)
             if abs(off) > self._tolerance + self._speed * _OVERSHOOT:
                 return name
         return next(
@@ -176,7 +148,7 @@ class MotionGate:
             stops = self._reached
         elif again and joints.heard - joints.still_since > _SLOWEST_START:
             return None  # It seems to stand, and a nearer stop could only start it again.
-        if distance(stops, self.goal) < _NEGLIGIBLE:
+        if distance(stops, self.goal) < NEGLIGIBLE:
             return None
         # A controller starts either from where the head is or from where it should be.
         way = max(distance(stops, end) for end in (self._hindmost(now), self.reckoned(now)))
@@ -193,7 +165,7 @@ class MotionGate:
         for name, stretch in self._stretches.items():
             angle = joints.angles[name]
             setpoint = stretch.goal if abs(angle - stretch.goal) <= self._tolerance else angle
-            self._stretches[name] = _Stretch(*[setpoint if self._rig.streams else angle] * 3)
+            self._stretches[name] = Stretch(*[setpoint if self._rig.streams else angle] * 3)
             self._last_setpoint[name] = setpoint
         self._departed = self._set_off = now
         self._sent, self._changes = -math.inf, []
@@ -205,14 +177,14 @@ class MotionGate:
             self._changes.append(changed)
         for name, stretch in self._stretches.items():
             angle = self._joints.angles[name]
-            stretch.reached = _between(angle, stretch.reached, stretch.reckoned(now))
+            stretch.reached = between(angle, stretch.reached, stretch.reckoned(now))
 
     def _next_setpoint(self, target: Angles, now: float) -> None:
         if now - self._sent < SETPOINT_PERIOD:
             return
         lead = self._speed * (_SETPOINT_LEAD + now - self._joints.heard) + self._tolerance
         if distance(self._reached, self.goal) < min(lead, _LONGEST_STRETCH):
-            setpoint = _along(self.goal, target, self._speed * _SETPOINT_TRAVEL)
+            setpoint = along(self.goal, target, self._speed * _SETPOINT_TRAVEL)
             if setpoint != self.goal:
                 self.due = now
             for name, stretch in self._stretches.items():
@@ -228,10 +200,10 @@ class MotionGate:
             return
         reached = self._hindmost(now)  # Timed from there, the command is never too fast.
         together = self._rig.command == "trajectory"  # Otherwise each joint goes at `speed`.
-        ahead, goals = _along(reached, target, self._reach), {}
+        ahead, goals = along(reached, target, self._reach), {}
         for name, stretch in self._stretches.items():
-            own = _between(target[name], reached[name] - self._reach, reached[name] + self._reach)
-            goal = _between(ahead[name] if together else own, stretch.goal, target[name])
+            own = between(target[name], reached[name] - self._reach, reached[name] + self._reach)
+            goal = between(ahead[name] if together else own, stretch.goal, target[name])
             goals[name] = self._limits[name].clamp(goal)
         origins = [reached] if self._changes else [reached, self._last_setpoint]
         seconds = max(*(distance(origin, goals) / self._speed for origin in origins), _SHORTEST)
@@ -240,7 +212,7 @@ class MotionGate:
         for name, goal in goals.items():
             origin = reached[name] if self._rig.feedback else starts[name]
             rate = abs(goal - origin) / seconds if together else self._speed
-            self._stretches[name] = _Stretch(reached[name], starts[name], goal, rate, now)
+            self._stretches[name] = Stretch(reached[name], starts[name], goal, rate, now)
         if not self._changes:  # Any earlier command was lost.
             self._set_off = now
         self.due = now + seconds
@@ -276,7 +248,7 @@ class MotionGate:
         if len(self._changes) < 2:
             return min(now - self._set_off, _LONGEST_LAG)
         first, second = self._changes
-        return _between(first - self._set_off - (second - first), 0.0, _LONGEST_LAG)
+        return between(first - self._set_off - (second - first), 0.0, _LONGEST_LAG)
 
     def _idle(self) -> float:
         """For how long the readings have shown no motion since this move began."""
@@ -321,16 +293,3 @@ def home(rig: Rig, angles: Angles, speed: float, send: Callable[[Command], None]
     seconds = math.radians(max([360, *spans])) / speed
     send(Command({name: angles[name] for name in rig.joints}, seconds, speed))
     return seconds
-
-
-def distance(start: Angles, end: Angles) -> float:
-    """The travel of the joint that moves furthest."""
-    return max(abs(end[name] - angle) for name, angle in start.items())
-
-
-def _along(start: Angles, end: Angles, way: float) -> Angles:
-    """The point that is `way` along the straight line, or its end."""
-    whole = distance(start, end)
-    if whole <= way + _NEGLIGIBLE:
-        return end
-    return {name: angle + (end[name] - angle) * way / whole for name, angle in start.items()}
