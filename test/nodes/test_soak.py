@@ -46,6 +46,7 @@ LIMITS = {"pan": (-100, 70), "tilt": (-40, 50)}
 class Soak:
     def __init__(self, processes, out):
         self.processes, self.out, self.graph = processes, out, None
+        self.blocked = 0
         self.rng = random.Random(int(os.environ.get("SOAK_SEED", 0)))
         limits = {f"{name}_limits": ends for name, ends in LIMITS.items()}
         self.settings = as_parameters(QUICK | limits | {"speed": SPEED, "out": out})
@@ -184,7 +185,10 @@ class Soak:
             processes.signal(role, signal.SIGCONT)
             if seconds > 2.5:
                 graph.until(lambda: graph.state.status != "running")
-                assert graph.state.status == "finished" or f"{role}_node" in graph.state.reason
+                if graph.state.status != "finished" and f"{role}_node" not in graph.state.reason:
+                    # Suspended inside DDS, a process can block another, which then names itself.
+                    assert "was suspended" in graph.state.reason
+                    self.blocked += 1
         elif event == "kill":
             role = rng.choice(ROLES[:3])
             self.judge.known = graph.head.angles if role == "driver" else None
@@ -259,6 +263,7 @@ def test_no_law_broken_no_hang_no_misplaced_frame_and_flat_memory(tmp_path):
 
     quarters = [max(memory[n * EPISODES // 4 : (n + 1) * EPISODES // 4]) for n in range(4)]
     print(f"{dict(endings)}, {glimpses} glimpses, worst {worst:.1f} dB, MB by quarter {quarters}")
-    assert endings["rig restarted"] <= 1 + EPISODES / 50
+    print(f"{soak.blocked} nodes were blocked by a suspended one")
+    assert endings["rig restarted"] + soak.blocked <= 1 + EPISODES / 50
     assert {"finished", "fault"} <= set(endings)
     assert quarters[-1] - quarters[1] < 100
