@@ -115,16 +115,17 @@ class SimNode(Follower):
 
     def _tick(self) -> None:
         self._advance()
-        if self._joints:
-            angles, header = self.head.angles, messages.header(self.now_ns(), "")
-            self._joints.publish(
-                JointState(header=header, name=list(angles), position=list(angles.values()))
-            )
         while (
             self._in_flight
             and self._in_flight[0][0] + self.settings.sim_latency <= time.monotonic()
         ):
             self._publish(*self._in_flight.popleft()[1:])
+        # After the frames, which would overwrite it in shared memory before a busy reader wakes.
+        if self._joints:
+            angles, header = self.head.angles, messages.header(self.now_ns(), "")
+            self._joints.publish(
+                JointState(header=header, name=list(angles), position=list(angles.values()))
+            )
 
     def _expose(self) -> None:
         if self._images.get_subscription_count():

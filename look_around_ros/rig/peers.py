@@ -6,6 +6,8 @@ from look_around_ros.rig.pauses import Pauses
 
 SILENCE = 2.0
 """Seconds without a heartbeat after which a node counts as dead."""
+_SILENCES = {"sim": 10.0}
+"""Its frames crowd out its heartbeats, and like hardware it is missed first by its feedback."""
 _DISCOVERY = 10.0
 """Seconds allowed for a node's first heartbeat to reach a new subscription."""
 
@@ -47,7 +49,11 @@ class Peers:
     def silent(self, now: float) -> list[str]:
         """Of the nodes that have been heard, with the longest silence first."""
         heard = sorted((self.latest[r].heard, r) for r in self.roles if r in self.latest)
-        return [role for time, role in heard if now - max(time, self._awake_since) > SILENCE]
+        return [
+            role
+            for time, role in heard
+            if now - max(time, self._awake_since) > _SILENCES.get(role, SILENCE)
+        ]
 
     def value(self, role: str, key: str) -> str:
         return self.latest[role].values.get(key, "") if role in self.latest else ""

@@ -11,7 +11,7 @@ def beat(role, now):
 
 def watch(seconds, awake, beating):
     """The first trouble that the driver sees, and when."""
-    peers = Peers("driver", ["sim", "policy", "driver"], 0.0)
+    peers = Peers("driver", ["camera", "policy", "driver"], 0.0)
     for now in (tick / 10 for tick in range(round(seconds * 10))):
         if awake(now):
             for role in peers.roles:
@@ -23,7 +23,7 @@ def watch(seconds, awake, beating):
 
 
 def test_a_dead_node_is_named_within_its_time():
-    trouble, when = watch(9, lambda now: True, lambda role, now: role == "sim" or now <= 1)
+    trouble, when = watch(9, lambda now: True, lambda role, now: role == "camera" or now <= 1)
     assert (trouble, when) == ("policy_node has gone silent", pytest.approx(3.1))
 
 
