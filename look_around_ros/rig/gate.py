@@ -143,7 +143,7 @@ class MotionGate:
             self._hear(now)
         elif not joints.jumped(now):
             return None  # Something else has the head, or the readings are false.
-        stops = self._furthest(now + _DELIVERY)
+        stops = self._furthest(now, later=_DELIVERY)
         if self._standing(now):
             stops = self._reached
         elif again and joints.heard - joints.still_since > _SLOWEST_START:
@@ -236,10 +236,12 @@ class MotionGate:
             for name, stretch in self._stretches.items()
         }
 
-    def _furthest(self, now: float) -> Angles:
+    def _furthest(self, now: float, later: float = 0.0) -> Angles:
         age = math.inf if self._joints.jumped(now) else self._joints.age(now) + _DELIVERY
-        age += self._feedback_lag(now)
-        return {name: stretch.furthest(now, age) for name, stretch in self._stretches.items()}
+        age += self._feedback_lag(now) + later
+        return {
+            name: stretch.furthest(now + later, age) for name, stretch in self._stretches.items()
+        }
 
     def _feedback_lag(self, now: float) -> float:
         """Stamps may hide that readings are late. The start of each move shows it."""
