@@ -106,7 +106,7 @@ class Explorer:
             wanted = "RGBA, its alpha marking the object" if self.subject.has_mask else "RGB"
             raise InputError(f"an agent for {self.subject}s takes frames in {wanted}")
         self._prediction = None
-        kept = replace(frame, pixels=frame.pixels.copy()) if self.copies_frames else frame
+        kept = _copy(frame) if self.copies_frames else frame
         glimpse = self.memory.add(kept, self.agent.device, self.agent.detail)
         episode = self._episode = self._episode or self._begin(frame.lens, frame.pose.pan)
         aim = glimpse.pose.new_tensor([self._aim]) if self._on_target(frame.pose) else None
@@ -199,6 +199,11 @@ class Explorer:
         if self.subject.camera_turns and (has_weights(self.goal) or not everywhere):
             self._reach = Reach(space, allowed)
         return Episodes(agent, policy, space, self.budget, self._rng, recorded)
+
+
+def _copy(frame: Frame) -> Frame:
+    """torch copies a large picture on all its threads."""
+    return replace(frame, pixels=torch.from_numpy(frame.pixels).clone().numpy())
 
 
 def _memory_for(agent: Agent[Any], given: Memory | None) -> Memory:

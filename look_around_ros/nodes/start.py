@@ -37,7 +37,7 @@ class StartNode(GraphNode):
         beat = heartbeat(status)
         if os.environ.get(GRAPH_ID, "") in ("", beat.values.get("graph")):
             self._peers.hear(beat)
-        else:
+        elif beat.values.get("role") == "policy":  # A lone sim_node may stand in for hardware.
             self._another_graph = True
 
     def _tick(self) -> None:

@@ -144,6 +144,15 @@ def test_a_second_graph_says_that_another_runs_and_starts_nothing(live):
     assert graph.nodes["policy"].state.episode == episode
 
 
+def test_a_simulator_that_was_started_by_hand_is_no_other_graph():
+    with Processes() as processes, contextlib.closing(Probe()) as probe:
+        processes.node("sim", sim_width=160, speed=400)
+        probe.until(lambda: "sim" in probe.health, 90)
+        settings = QUICK | {"glimpses": 1, "rig": "generic", "namespace": "sim"}
+        run = processes.command("run", "--once", "--autostart", *flags(settings))
+        assert run.wait(90) == 0, processes.log("command")
+
+
 def test_a_killed_test_run_leaves_no_process():
     script = (
         "import os, graphs; child = graphs.Processes().start('child', 'sleep', 60); "
