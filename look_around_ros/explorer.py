@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -81,8 +81,6 @@ class Explorer:
         self.memory = _memory_for(agent, memory)
         if policy == "cover":
             self.memory.is_sweep = True
-        self.copies_frames = True
-        """A camera may reuse its buffer. No copy is needed if `belief` follows each `see`."""
         self._recorded = recorded
         self._rng = BatchRandom(seed, 1, agent.device)
         self._aim: Pose | None = None
@@ -106,8 +104,7 @@ class Explorer:
             wanted = "RGBA, its alpha marking the object" if self.subject.has_mask else "RGB"
             raise InputError(f"an agent for {self.subject}s takes frames in {wanted}")
         self._prediction = None
-        kept = _copy(frame) if self.copies_frames else frame
-        glimpse = self.memory.add(kept, self.agent.device, self.agent.detail)
+        glimpse = self.memory.add(frame, self.agent.device, self.agent.detail)
         episode = self._episode = self._episode or self._begin(frame.lens, frame.pose.pan)
         aim = glimpse.pose.new_tensor([self._aim]) if self._on_target(frame.pose) else None
         episode.observe(glimpse, self._seconds_until(frame), aim)
@@ -199,11 +196,6 @@ class Explorer:
         if self.subject.camera_turns and (has_weights(self.goal) or not everywhere):
             self._reach = Reach(space, allowed)
         return Episodes(agent, policy, space, self.budget, self._rng, recorded)
-
-
-def _copy(frame: Frame) -> Frame:
-    """torch copies a large picture on all its threads."""
-    return replace(frame, pixels=torch.from_numpy(frame.pixels).clone().numpy())
 
 
 def _memory_for(agent: Agent[Any], given: Memory | None) -> Memory:

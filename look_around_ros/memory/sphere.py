@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from look_around_ros.errors import InputError
 from look_around_ros.geometry import sphere
 from look_around_ros.geometry.exposure import Exposure, corrected
 from look_around_ros.geometry.mosaic import Mosaic
@@ -30,11 +31,18 @@ class _MatchedFrame:
     gains: Tensor | None
     """What brings it to the exposure of the frames before it."""
     device: torch.device
+    sample: bytes
+    """Of its pixels. It shows whether a camera has reused their buffer: a copy would cost time."""
 
     def glimpse(self, height: int | None = None) -> Glimpse:
         frame = self.frame
         taken = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, self.device, height)
         return corrected(taken, self.gains)
+
+
+def _sample(frame: Frame) -> bytes:
+    stride = max(1, min(frame.size) // 32)
+    return frame.pixels[::stride, ::stride].tobytes()
 
 
 class SphereMemory(Memory):
@@ -49,6 +57,7 @@ class SphereMemory(Memory):
         self._latest: _MatchedFrame | None = None
         self._waiting: deque[_MatchedFrame] = deque()
         self._waiting_bytes = 0
+        self._overwritten = False
         self._mosaics: dict[int, Mosaic] = {}
         self._belief_height = DISPLAY_HEIGHT
 
@@ -56,7 +65,7 @@ class SphereMemory(Memory):
         self._exposure = self._exposure or Exposure(device)
         glimpse = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, device, detail)
         glimpse = self._exposure.match(glimpse)
-        self._latest = _MatchedFrame(frame, self._exposure.gains, device)
+        self._latest = _MatchedFrame(frame, self._exposure.gains, device, _sample(frame))
         while self._waiting_bytes > MOST_WAITING_BYTES:
             self._paste_oldest()
         self._waiting.append(self._latest)
@@ -70,6 +79,8 @@ class SphereMemory(Memory):
     def paste(self) -> None:
         while self._waiting:
             self._paste_oldest()
+        if self._overwritten:
+            raise InputError("a frame's pixels were overwritten too early: pass a copy")
 
     def belief(self, guess: Guess, full: bool = False) -> Belief:
         mosaic = self._mosaics[self._belief_height if full else DISPLAY_HEIGHT]
@@ -95,6 +106,7 @@ class SphereMemory(Memory):
     def _paste_oldest(self) -> None:
         oldest = self._waiting.popleft()
         self._waiting_bytes -= oldest.frame.pixels.nbytes
+        self._overwritten |= oldest.sample != _sample(oldest.frame)
         if not self._mosaics:
             self._make_mosaics(oldest.frame, oldest.device)
         for mosaic in self._mosaics.values():

@@ -11,6 +11,7 @@ from look_around_ros.errors import Fault, InputError
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.commands import CommandPublisher, tell_joints, tick_period
 from look_around_ros.nodes.follower import Follower
+from look_around_ros.nodes.health import WATCH_PERIOD
 from look_around_ros.nodes.limits import Limits
 from look_around_ros.rig.driver import Driver, Motion
 from look_around_ros.rig.gate import NOT_HOMED
@@ -55,7 +56,7 @@ class DriverNode(Follower):
         self._unanswered = None
         if self.rig.feedback and not self._joints:
             self._joints = self.follow_joints(self._on_joints)
-        self._ticks.reset()
+        self._tick_again(resting=False)
 
     def end(self, reason: str, state: EpisodeState | None) -> None:
         if self._driver:
@@ -93,6 +94,7 @@ class DriverNode(Follower):
             self.fail(str(error))
         else:
             self._unanswered = move.header
+            self._tick_again(resting=False)
 
     def _tick(self) -> None:
         driver = self._driver
@@ -108,12 +110,21 @@ class DriverNode(Follower):
         if self._reported in (Motion.UNKNOWN, Motion.BRAKING) and self._motion() != self._reported:
             self.report()
         if self.running or driver.braking(time.monotonic()):
-            self._ticks.reset()  # A late tick is not followed by an early one.
+            self._tick_again(resting=self.running and self._unanswered is None and driver.moves > 0)
             return
         self._ticks.cancel()
         if self._joints:
             self.destroy_subscription(self._joints)
             self._joints = None
+
+    def _tick_again(self, resting: bool) -> None:
+        """From now, so that a late tick is not followed by an early one.
+
+        While the head rests, the agent decides, and every tick would hold it up.
+        """
+        seconds = WATCH_PERIOD if resting else tick_period(self.rig)
+        self._ticks.timer_period_ns = round(seconds * 1e9)
+        self._ticks.reset()
 
     def _answer(self, driver: Driver) -> None:
         """Not until every node has been heard, or one could die unnoticed in the first move."""

@@ -31,7 +31,6 @@ class EpisodeFolder:
         """Once there is a glimpse, the folder that was created: `wanted`, or a numbered one."""
         self.glimpses: list[dict[str, Any]] = []
         self._explorer, self._about = explorer, about
-        explorer.copies_frames = False
         self._subject_files = FILES_OF[explorer.subject]()
         self._animation: list[Image.Image] = []
         self._prediction: Prediction | None = None

@@ -98,11 +98,14 @@ def test_frames_that_nobody_draws_do_not_pile_up_and_are_not_lost(monkeypatch, p
     assert all(on_the_horizon(explorer.belief().seen, pan) for pan in pans)
 
 
-def test_a_camera_may_reuse_its_buffer():
+def test_a_buffer_that_is_reused_too_early_is_named_not_drawn():
     explorer, frame = explorer_of(), grey_frame(0)
     explorer.see(frame)
-    frame.pixels[:] = 0
     assert on_the_horizon(explorer.belief().pixels, 0).tolist() == [100] * 3
+    explorer.see(frame)
+    frame.pixels[:] = 0
+    with pytest.raises(InputError, match="pass a copy"):
+        explorer.belief()
 
 
 ROBOT = """
