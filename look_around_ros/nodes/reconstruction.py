@@ -29,9 +29,8 @@ from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.glimpse_parts import PARTS, GlimpseParts, StampedFrame
 from look_around_ros.rig.protocol import LOOKING, EpisodeState, ScoresLabel
 from look_around_ros.settings.graph import Graph
-from look_around_ros.settings.motion import Head, Range
+from look_around_ros.settings.motion import ENDLESS_HEAD
 
-_ANY_HEAD = Head(Range(), Range())
 _SAME_POSE = math.radians(6)
 """A glimpse's pose differs from the arrival's only by half the backlash."""
 
@@ -134,7 +133,7 @@ class ReconstructionNode(Follower):
         if state.step < work.glimpses:
             if work.scores is not None:
                 self._scores.publish(work.scores)
-        elif glimpse and _ANY_HEAD.distance(glimpse.frame.pose, state.pose) < _SAME_POSE:
+        elif glimpse and ENDLESS_HEAD.distance(glimpse.frame.pose, state.pose) < _SAME_POSE:
             work.glimpses, work.scores, self._unused = state.step + 1, None, None
             label = ScoresLabel(state.episode, state.step, self.now_ns())
             frame = dataclasses.replace(glimpse.frame, time=time.monotonic())

@@ -18,10 +18,8 @@ from look_around_ros.rig.rectify import rectify
 from look_around_ros.rig.separation import Backdrop
 from look_around_ros.rig.settling import REST_SPAN, Look, Settling
 from look_around_ros.rig.setups import REAL_TURN, setup_of
-from look_around_ros.settings.motion import Head, Pose, Range
+from look_around_ros.settings.motion import ENDLESS_HEAD, Pose
 from look_around_ros.settings.rig import Rig
-
-_ANY_HEAD = Head(Range(), Range())
 
 
 class Capture:
@@ -152,7 +150,7 @@ class Capture:
 
     def _turned(self, pose: Pose) -> bool:
         latest = self._history.latest
-        return latest is not None and _ANY_HEAD.distance(latest.pose, pose) > self._real_turn
+        return latest is not None and ENDLESS_HEAD.distance(latest.pose, pose) > self._real_turn
 
     def _doubt(self, look: Look, pose: Pose, age: float, now: float) -> str:
         if look.exposed < self._since:
@@ -173,7 +171,7 @@ class Capture:
             return ""
         if complaint := self.joints.complaint(now):
             return complaint
-        if _ANY_HEAD.distance(self.joints.pose, pose) > 2 * STILL or self._stop > exposed:
+        if ENDLESS_HEAD.distance(self.joints.pose, pose) > 2 * STILL or self._stop > exposed:
             return "the head moved after it had arrived"
         if self._running.earliest(self.joints.heard) < exposed:
             return "the joint states are older than the frames"
@@ -209,7 +207,7 @@ class Capture:
         if lag is None and self._live and self._history.latest is None:
             # Nothing has measured the lag yet, so whatever hints at one is believed.
             first = self._first_pose
-            moved = first and _ANY_HEAD.distance(first, pose) > REAL_TURN
+            moved = first and ENDLESS_HEAD.distance(first, pose) > REAL_TURN
             if moved:
                 lag = LONGEST_LAG
             elif hinted < 2 * LONGEST_LAG:
@@ -233,7 +231,7 @@ class Capture:
             history.noisy = self._settling.noisy
         history.latest, self.pose, self._taken = View(look.appearance, pose, now), None, now
         if self.rig.feedback:
-            trailing = _ANY_HEAD.move(self.joints.pose, self.joints.gaze)
+            trailing = ENDLESS_HEAD.move(self.joints.pose, self.joints.gaze)
             pose = Pose(pose.pan + trailing.pan, pose.tilt + trailing.tilt)
         return Frame(pixels, pose, lens, exposed, base_frame=self.rig.base_frame)
 

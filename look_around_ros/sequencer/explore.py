@@ -16,7 +16,7 @@ from look_around_ros.sequencer.loop import Source, run_episode
 from look_around_ros.sequencer.machine import Sequencer
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.choices import AgentChoice
-from look_around_ros.settings.motion import Head, Pose, Range
+from look_around_ros.settings.motion import ENDLESS_HEAD, Pose
 from look_around_ros.worlds.scene_files import scene_name
 
 
@@ -75,5 +75,5 @@ def explore(
     folder = EpisodeFolder(out / name, explorer, about)
     # A real head's poses may lie just outside the limits.
     source = _Follower(file, poses, explorer) if poses else _IdealHead(file)
-    run_episode(Sequencer(Head(Range(), Range()) if poses else head), source, explorer, folder)
+    run_episode(Sequencer(ENDLESS_HEAD if poses else head), source, explorer, folder)
     return folder.path

@@ -19,7 +19,7 @@ from look_around_ros.sequencer.loop import Source, run_episode
 from look_around_ros.sequencer.machine import Sequencer
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.choices import AgentChoice
-from look_around_ros.settings.motion import Head, Pose, Range
+from look_around_ros.settings.motion import ENDLESS_HEAD, Pose
 from look_around_ros.settings.rig import Rig
 
 
@@ -79,7 +79,7 @@ def replay(
         folder = EpisodeFolder(out / name, explorer, about)
         source = _Recording(first.frame, (glimpse.frame for glimpse in frames))
         on_glimpse = functools.partial(show, folder, explorer) if show else None
-        run_episode(Sequencer(Head(Range(), Range())), source, explorer, folder, on_glimpse)
+        run_episode(Sequencer(ENDLESS_HEAD), source, explorer, folder, on_glimpse)
     for damage in bag.damage.values():
         print(f"warning: {damage}", flush=True)
 

@@ -138,3 +138,7 @@ class Head:
     def seconds(self, start: Any, end: Any) -> Any:
         """From leaving `start` to a glimpse at `end`."""
         return self.distance(start, end) / self.speed + self.pause
+
+
+ENDLESS_HEAD = Head(Range(), Range())
+"""Both axes wrap, so it holds every pose, and its distances leave whole turns out."""
