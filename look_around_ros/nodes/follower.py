@@ -79,7 +79,7 @@ class Follower(ReportingNode):
         self.episode, self.fault, self._running = state.episode, "", True
         self.peers = Peers(self.role, self.graph.nodes, time.monotonic())
         self.while_running(
-            self.listen("health", self._on_health), timer=self.every(2 * WATCH_PERIOD, self._watch)
+            self.listen("health", self._on_health), timer=self.every(WATCH_PERIOD, self._watch)
         )
         try:
             self.begin(state)
