@@ -7,10 +7,11 @@ from look_around_ros.agents.simglim.agent import SimGlimConfig
 from look_around_ros.agents.sphere.agent import SphereConfig
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.choices import AgentChoice
-from look_around_ros.settings.graph import FIELDS, GraphOptions, SimSettings
+from look_around_ros.settings.graph import FIELDS, GraphOptions
 from look_around_ros.settings.recipe import Recipe
 from look_around_ros.settings.rig import Rig
 from look_around_ros.settings.roles import ROLE_SETTINGS
+from look_around_ros.settings.simulation import SimSettings
 
 INTRODUCTION = """# Settings
 

@@ -17,7 +17,7 @@ _NAMES = {
     "memory.base": ("Memory",),
     "memory.sphere": ("SphereMemory",),
     "memory.views": ("ViewMemory",),
-    "planning.route": ("Route",),
+    "rig.route": ("Route",),
     "results.folder": ("EpisodeFolder",),
     "rig.frame": ("Frame",),
     "sequencer.live": ("CameraRig",),
@@ -46,9 +46,9 @@ if TYPE_CHECKING:
     from look_around_ros.memory.base import Memory as Memory
     from look_around_ros.memory.sphere import SphereMemory as SphereMemory
     from look_around_ros.memory.views import ViewMemory as ViewMemory
-    from look_around_ros.planning.route import Route as Route
     from look_around_ros.results.folder import EpisodeFolder as EpisodeFolder
     from look_around_ros.rig.frame import Frame as Frame
+    from look_around_ros.rig.route import Route as Route
     from look_around_ros.sequencer.live import CameraRig as CameraRig
     from look_around_ros.sequencer.look import LookResult as LookResult
     from look_around_ros.sequencer.look import look as look

@@ -25,19 +25,17 @@ from look_around_ros.goals.base import Everything, Goal, Progress
 from look_around_ros.goals.checks import checked_reason, checked_weights, has_weights
 from look_around_ros.goals.loading import load_goal
 from look_around_ros.memory.base import Belief, Memory
-from look_around_ros.memory.sphere import SphereMemory
-from look_around_ros.memory.views import ViewMemory
 from look_around_ros.planning.choice import best_reachable
 from look_around_ros.rig.frame import Frame
+from look_around_ros.rig.route import Route
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.camera import DEFAULT_FOV
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Head, Pose
-from look_around_ros.settings.subjects import OBJECT, SCENE, Subject
+from look_around_ros.settings.subjects import Subject
 
 _OFF_TARGET = math.radians(10)
 _POLES = torch.tensor([-math.pi / 2, math.pi / 2])
-_NEW_MEMORY: dict[Subject, Callable[[], Memory]] = {SCENE: SphereMemory, OBJECT: ViewMemory}
 
 
 @dataclass(frozen=True)
@@ -54,6 +52,8 @@ class Decision:
     """Where to look next, or None once the episode is over."""
     ended: str | None = None
     """Why it is over: the reason of the goal or of the budget."""
+    route: Route | None = None
+    """A continuous way to `best`, if the head is not to go straight there."""
 
 
 class Explorer:
@@ -201,7 +201,7 @@ class Explorer:
 def _memory_for(agent: Agent[Any], given: Memory | None) -> Memory:
     own = agent.looks_at
     if given is None:
-        return _NEW_MEMORY[own]()
+        return agent.new_memory()
     as_patches = given.subject.seen_in_patches and agent.takes_patches
     if given.subject is not own and not as_patches:
         name = type(agent).__name__

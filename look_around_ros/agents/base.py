@@ -14,11 +14,15 @@ from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.projection import Glimpse, ViewCutter
 from look_around_ros.geometry.spaces import Space
 from look_around_ros.geometry.viewgrid import Viewgrid
+from look_around_ros.memory.base import Memory
+from look_around_ros.memory.sphere import SphereMemory
+from look_around_ros.memory.views import ViewMemory
 from look_around_ros.settings.fields import Settings
 from look_around_ros.settings.motion import Head
-from look_around_ros.settings.subjects import RigSubject, rig_subject_named
+from look_around_ros.settings.subjects import OBJECT, SCENE, RigSubject, rig_subject_named
 
 State = TypeVar("State")
+_NEW_MEMORY: dict[RigSubject, Callable[[], Memory]] = {SCENE: SphereMemory, OBJECT: ViewMemory}
 
 
 @dataclass
@@ -161,6 +165,10 @@ class Agent(nn.Module, ABC, Generic[State]):
     def space(self, lens: Lens, head: Head, origin: float, device: torch.device) -> Space:
         """The poses among which this agent chooses on a rig whose first pan is `origin`."""
         return Space(lens, head, 0.0, device)
+
+    def new_memory(self) -> Memory:
+        """An empty one, of the kind that it works with."""
+        return _NEW_MEMORY[self.looks_at]()
 
     @abstractmethod
     def observe(self, state: State | None, glimpse: Glimpse) -> State:

@@ -1,6 +1,7 @@
 """What every node shares: its settings, its names, and subscriptions that fit any publisher."""
 
 import dataclasses
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -126,6 +127,10 @@ class GraphNode(Node):
 
     def now_ns(self) -> int:
         return int(self.get_clock().now().nanoseconds)
+
+    def rig_time(self) -> float:
+        """Steady seconds as the rig lives them: a simulator's own, under `use_sim_time`."""
+        return self.now_ns() / 1e9 if self.get_clock().ros_time_is_active else time.monotonic()
 
     def complain(self, text: str) -> None:
         self.get_logger().warning(

@@ -18,7 +18,7 @@ class Frame:
     pixels: Pixels
     """[H, W, 3] RGB, upright and free of distortion. Given RGBA, the alpha becomes the `mask`."""
     pose: Pose
-    """As measured."""
+    """Where the optical axis points, as measured."""
     lens: Lens
     time: float | None = None
     """Of its exposure, in seconds on any one clock. A frame from an ideal camera has none."""
@@ -26,6 +26,14 @@ class Frame:
     """[H, W] how much of each pixel is the object, from 0 to 255."""
     base_frame: str = "base_link"
     """The name of the frame in which the `pose` is given."""
+    roll: float = 0.0
+    """Radians by which the camera is turned clockwise about its optical axis, seen from behind."""
+    position: tuple[float, float, float] | None = None
+    """Of the camera in metres, if it is known."""
+    depth: NDArray[np.float32] | None = None
+    """[H, W] metres along the optical axis, and 0 where there is no reading."""
+    blur: float = 0.0
+    """Radians through which the camera turned during the exposure."""
 
     def __post_init__(self) -> None:
         """Takes any array of bytes, such as a flipped or read-only view, and any pair of angles."""

@@ -17,7 +17,7 @@ def resolve_head(rig: Rig, description: str | None) -> Head:
         ranges[name] = _travel(name, axis, rig, urdf)
     check_mounting(rig, urdf)
     speed = min(math.radians(rig.speed), *(urdf.speed(axis.joint) for axis in rig.axes))
-    return Head(ranges["pan"], ranges["tilt"], speed, rig.pause)
+    return Head(ranges["pan"], ranges["tilt"], speed, rig.pause, math.radians(rig.acceleration))
 
 
 def hard_stops(rig: Rig, description: str | None) -> dict[str, Range]:

@@ -88,8 +88,9 @@ class EpisodeState:
                 Range.from_radians(*head[name]) if head[name] else Range()
                 for name in ("pan", "tilt")
             )
+            acceleration = head.get("acceleration", Head.acceleration)
             return cls(
-                head=Head(pan, tilt, head["speed"], head["pause"]),
+                head=Head(pan, tilt, head["speed"], head["pause"], acceleration),
                 budget=Budget.build(fields["budget"]),
                 decision_ms=tuple(fields["decision_ms"]),
                 folder=fields.get("folder", ""),

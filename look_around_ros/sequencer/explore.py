@@ -8,9 +8,9 @@ from typing import Any
 from look_around_ros.agents.base import Agent
 from look_around_ros.explorer import Decision, Explorer
 from look_around_ros.goals.loading import load_goal
-from look_around_ros.planning.route import Route
 from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
+from look_around_ros.rig.route import Route
 from look_around_ros.sequencer.files import ViewedFile
 from look_around_ros.sequencer.loop import Source, run_episode
 from look_around_ros.sequencer.machine import Sequencer

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from look_around_ros.errors import Fault, InputError
 from look_around_ros.geometry.lens import Lens
-from look_around_ros.planning.route import Route
 from look_around_ros.rig import turns
 from look_around_ros.rig.appearance import Appearance
 from look_around_ros.rig.approach import Approach
@@ -23,6 +22,7 @@ from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.rig.grabbing import Grabbed, Grabber, differ
 from look_around_ros.rig.joints import STILL, JointTracker
 from look_around_ros.rig.pauses import TICK
+from look_around_ros.rig.route import Route
 from look_around_ros.rig.separation import Backdrop
 from look_around_ros.rig.settling import REST_SPAN
 from look_around_ros.sequencer.loop import Source

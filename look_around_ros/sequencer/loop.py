@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from look_around_ros.errors import Fault, describe
 from look_around_ros.explorer import Decision, Explorer
-from look_around_ros.planning.route import Route
 from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
+from look_around_ros.rig.route import Route
 from look_around_ros.sequencer.machine import Sequencer
 from look_around_ros.settings.motion import Pose
 from look_around_ros.signals import exit_on_signals, uninterrupted
@@ -81,4 +81,4 @@ def _take_glimpse(
     if on_glimpse:
         on_glimpse(frame)
     decision = source.steer(decision)
-    sequencer.decide(decision.best, decision.ended)
+    sequencer.decide(decision.best, decision.ended, decision.route)

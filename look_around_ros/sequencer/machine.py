@@ -7,7 +7,7 @@ start → MOVING → LOOKING → DECIDING → SAVING → FINISHED
 
 import enum
 
-from look_around_ros.planning.route import Route
+from look_around_ros.rig.route import Route
 from look_around_ros.settings.motion import Head, Pose
 
 
@@ -33,6 +33,7 @@ class Sequencer:
         """Of this step. The first has none: it looks from wherever the head is."""
         self.pose: Pose | None = None
         """Where the head last arrived, as measured."""
+        self._last_target = Pose(0.0, 0.0)
         self.reason = ""
         """Why the looking is over."""
 
@@ -47,8 +48,8 @@ class Sequencer:
 
     @property
     def displacement(self) -> Pose:
-        """This step's move, from the previous target, so that errors do not add up."""
-        return self.head.move(self.route.start, self.route.end) if self.route else Pose(0.0, 0.0)
+        """The latest move or revision, from the previous target, so that errors do not add up."""
+        return self.head.move(self._last_target, self.route.end) if self.route else Pose(0.0, 0.0)
 
     def start(self) -> bool:
         return self._advance(Phase.STARTING, Phase.MOVING)
@@ -61,10 +62,10 @@ class Sequencer:
     def see(self) -> bool:
         return self._advance(Phase.LOOKING, Phase.DECIDING)
 
-    def decide(self, best: Pose | None, ended: str | None) -> bool:
-        """Go on to `best`, unless there is a reason for which the episode has `ended`.
+    def decide(self, best: Pose | None, ended: str | None, route: Route | None = None) -> bool:
+        """Go on to `best`, straight or by a continuous `route`, unless the episode has `ended`.
 
-        Raises Fault for a pose outside the limits.
+        Raises Fault for a pose or a route that is beyond the head.
         """
         if self.phase is not Phase.DECIDING:
             return False
@@ -72,8 +73,20 @@ class Sequencer:
             self.phase, self.reason = Phase.SAVING, ended or "nothing new within reach"
         else:
             assert self.pose is not None
-            self.route = Route.direct(self.head, self.route.end if self.route else self.pose, best)
+            self._last_target = self.route.end if self.route else self.pose
+            if route:
+                route.check(self.head)
+            self.route = route or Route.direct(self.head, self._last_target, best)
             self.phase, self.step = Phase.MOVING, self.step + 1
+        return True
+
+    def revise(self, route: Route) -> bool:
+        """Replace the continuous route that is being followed. Raises Fault as `decide` does."""
+        earlier = self.route
+        if self.phase is not Phase.MOVING or not (earlier and earlier.shared_seconds(route)):
+            return False
+        route.check(self.head)
+        self._last_target, self.route = earlier.end, route
         return True
 
     def save(self) -> bool:

@@ -11,10 +11,10 @@ from look_around_ros.bags.frames import glimpses
 from look_around_ros.bags.storage import Bag
 from look_around_ros.errors import InputError
 from look_around_ros.explorer import Decision, Explorer
-from look_around_ros.planning.route import Route
 from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.protocol import EpisodeState
+from look_around_ros.rig.route import Route
 from look_around_ros.sequencer.loop import Source, run_episode
 from look_around_ros.sequencer.machine import Sequencer
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget

@@ -41,6 +41,9 @@ class CameraSettings(Settings):
         within=(-90, 90),
     )
     speed: float = setting(60.0, "degrees a second of the faster axis", within=(0.1, 3600))
+    acceleration: float = setting(
+        240.0, "degrees a second squared of each axis, along a route", within=(1, 1e5)
+    )
     settle: float = setting(0.5, "seconds to wait after a move", within=(0, 60))
 
     def __post_init__(self) -> None:
@@ -72,7 +75,8 @@ class IdealCamera(CameraSettings):
         tilt = Range.from_degrees(*self.tilt_limits) if self.tilt_limits else Head.tilt
         if self.fixed_tilt is not None:
             tilt = Range.from_degrees(self.fixed_tilt, self.fixed_tilt)
-        return Head(pan, tilt, math.radians(self.speed), self.settle)
+        speed, acceleration = math.radians(self.speed), math.radians(self.acceleration)
+        return Head(pan, tilt, speed, self.settle, acceleration)
 
     @property
     def start_pose(self) -> Pose:

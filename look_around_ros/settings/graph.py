@@ -7,17 +7,12 @@ from typing import Any
 
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.settings.budget import Budget
-from look_around_ros.settings.camera import MeshSettings
 from look_around_ros.settings.choices import AgentChoice, refuse_peeking
 from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.file_kinds import subject_of_file
 from look_around_ros.settings.rig import BLACK, Rig, load_rig
+from look_around_ros.settings.simulation import SimSettings
 from look_around_ros.settings.subjects import rig_subject_named
-
-ENCODINGS = (
-    *("rgb8", "bgr8", "rgba8", "bgra8", "mono8", "rgb16", "mono16"),
-    *("yuv422", "yuv422_yuy2", "nv21", "bayer_rggb8", "bayer_gbrg16"),
-)
 
 
 @dataclass(frozen=True)
@@ -33,53 +28,6 @@ class GraphOptions(Settings):
     )
     bag: str | None = setting(None, "the bag that replay.launch.py shows", metavar="DIR")
     driver: bool = setting(True, "false if a node of your own answers `move` with `arrived`")
-
-
-@dataclass(frozen=True)
-class SimSettings(MeshSettings):
-    """The simulated rig is well-behaved unless asked otherwise."""
-
-    scene: str | None = setting(
-        None,
-        "a panorama or a mesh to simulate, or a sample's name; courtyard or mug unless given",
-        metavar="NAME|FILE",
-    )
-    sim_fov: tuple[float, float] | None = setting(
-        None, "the true field of view, if not fov", within=(1, 170), metavar=("H", "V")
-    )
-    sim_backdrop: str | None = setting(
-        None,
-        "a photograph, or a sample scene's name, behind the object; black unless given",
-        metavar="NAME|FILE",
-    )
-    sim_width: int = setting(640, "pixels across a frame", within=(32, 4096))
-    sim_rate: float = setting(15.0, "frames a second", within=(0.5, 120))
-    sim_latency: float = setting(0.1, "seconds from exposure to publication", within=(0, 10))
-    sim_skew: float = setting(
-        0.0, "seconds by which the camera's clock is ahead", within=(-1e6, 1e6)
-    )
-    sim_stamps: str = setting(
-        "exposure",
-        "what a frame's stamp holds",
-        choices=("exposure", "publication", "zero", "backwards"),
-    )
-    sim_reliable: bool = setting(True, "false for a best-effort camera")
-    sim_calibrated: bool = setting(True, "false for a CameraInfo full of zeros")
-    sim_encoding: str = setting("rgb8", "of raw frames", choices=ENCODINGS)
-    sim_distortion: tuple[float, ...] = setting(
-        (), "4 coefficients for equidistant, 5 for plumb_bob or 8 for rational_polynomial"
-    )
-    sim_auto_exposure: bool = setting(False, "the gain drifts towards a mid-grey picture")
-    sim_drop: float = setting(0.0, "the chance that a frame is lost", within=(0, 1))
-    sim_backlash: float = setting(0.0, "degrees of play that the encoders miss", within=(0, 10))
-    sim_overshoot: bool = setting(False, "the joints ring, and stop a little short")
-    sim_stall: float = setting(0.0, "the chance that the head jams in a move", within=(0, 1))
-    sim_seed: int = setting(0, "seed of the faults", within=(0, 2**31))
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if len(self.sim_distortion) not in (0, 4, 5, 8):
-            raise InputError("sim_distortion takes 4, 5 or 8 coefficients")
 
 
 GROUPS: tuple[type[Settings], ...] = (GraphOptions, AgentChoice, Budget, Rig, SimSettings)

@@ -92,6 +92,8 @@ class Head:
     speed: float = math.radians(60)
     pause: float = 0.5
     """From the end of a motion to the glimpse."""
+    acceleration: float = math.radians(240)
+    """Of each axis, along a continuous route."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.pan, Range) and isinstance(self.tilt, Range)):
@@ -105,12 +107,16 @@ class Head:
         tilt: tuple[float, float],
         speed: float = 60.0,
         pause: float = 0.5,
+        acceleration: float = 240.0,
     ) -> "Head":
         """Limits as (low, high), and degrees a second. A `pan` of None turns without end."""
         if not (speed > 0 and pause >= 0):
             raise InputError(f"a head needs a positive speed and pause, not {speed} and {pause}")
+        if not acceleration > 0:
+            raise InputError(f"a head needs a positive acceleration, not {acceleration}")
         pan_range = Range(unit_known=True) if pan is None else Range.from_degrees(*pan)
-        return cls(pan_range, Range.from_degrees(*tilt), math.radians(speed), pause)
+        tilt_range = Range.from_degrees(*tilt)
+        return cls(pan_range, tilt_range, math.radians(speed), pause, math.radians(acceleration))
 
     def axes_without_limits(self) -> list[str]:
         """Those that were left as the benchmark has them. An endless pan has to be stated."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.choices import AgentChoice
-from look_around_ros.settings.graph import SimSettings
+from look_around_ros.settings.simulation import SimSettings
 
 _GRAPH = {"rig", "sim", "subject"}
 _PEERS = {"driver", "record"}
@@ -17,7 +17,7 @@ _AXES = {
 _FEEDBACK = {"feedback", "failed_reading", "joint_states_topic", "command_joints", "timeout"}
 _LIMITS = {
     *("pan_limits", "tilt_limits", "pan_continuous", "speed", "settle", "description_topic"),
-    *("base_frame", "camera_frame", "camera_roll"),
+    *("acceleration", "base_frame", "camera_frame", "camera_roll"),
 }
 _COMMANDS = {"command", "command_topic", "controller", "command_joints"}
 _IMAGES = {"image_topic", "camera_info_topic"}

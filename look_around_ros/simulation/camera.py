@@ -14,9 +14,9 @@ from look_around_ros.geometry.pixels import to_bytes
 from look_around_ros.rig.calibration import COEFFICIENTS, Calibration, is_rectified
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.settings.camera import DEFAULT_FOV
-from look_around_ros.settings.graph import SimSettings
 from look_around_ros.settings.motion import Pose
 from look_around_ros.settings.rig import Rig
+from look_around_ros.settings.simulation import SimSettings
 from look_around_ros.settings.subjects import OBJECT, SCENE
 from look_around_ros.simulation import objects
 from look_around_ros.worlds.panorama import PanoramaWorld

@@ -5,9 +5,9 @@ import random
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from look_around_ros.settings.graph import SimSettings
 from look_around_ros.settings.motion import Head, Pose, Range
 from look_around_ros.settings.rig import Rig
+from look_around_ros.settings.simulation import SimSettings
 
 _HELD_ANGLE = 0.4
 """Where joints that are neither pan nor tilt begin."""

@@ -25,7 +25,7 @@ from look_around_ros.nodes import messages
 from look_around_ros.nodes.topics import TOPICS
 from look_around_ros.rig.peers import SILENCE
 from look_around_ros.rig.protocol import read_pose, stamp_ns
-from look_around_ros.settings.graph import ENCODINGS
+from look_around_ros.settings.simulation import ENCODINGS
 
 from graphs import QUICK, Live, Processes, as_parameters, stuttering
 from helpers import placement_psnr

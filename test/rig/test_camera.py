@@ -13,8 +13,8 @@ from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.decoding import decode
 from look_around_ros.rig.measure import Turn, measure
 from look_around_ros.rig.rectify import rectify
-from look_around_ros.settings.graph import ENCODINGS, SimSettings
 from look_around_ros.settings.rig import Rig
+from look_around_ros.settings.simulation import ENCODINGS, SimSettings
 from look_around_ros.simulation.camera import SimulatedCamera, panorama_renderer
 from look_around_ros.simulation.encodings import encode
 

@@ -14,8 +14,8 @@ from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.rig.calibration import LensSource
 from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.separation import Backdrop
-from look_around_ros.settings.graph import SimSettings
 from look_around_ros.settings.rig import Rig
+from look_around_ros.settings.simulation import SimSettings
 from look_around_ros.simulation.camera import SimulatedCamera
 from look_around_ros.worlds.panorama import PanoramaWorld
 

@@ -12,9 +12,9 @@ from look_around_ros.errors import Fault
 from look_around_ros.rig.driver import Driver
 from look_around_ros.rig.joints import JointTracker
 from look_around_ros.rig.limits import resolve_head
-from look_around_ros.settings.graph import SimSettings
 from look_around_ros.settings.motion import Pose, Range, wrap
 from look_around_ros.settings.rig import Rig
+from look_around_ros.settings.simulation import SimSettings
 from look_around_ros.simulation.head import SimulatedHead
 
 from helpers import degrees

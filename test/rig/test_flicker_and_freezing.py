@@ -6,8 +6,8 @@ import pytest
 
 from look_around_ros.rig.appearance import Appearance, Comparison
 from look_around_ros.rig.freezing import Repeats
-from look_around_ros.settings.graph import SimSettings
 from look_around_ros.settings.rig import Rig
+from look_around_ros.settings.simulation import SimSettings
 from look_around_ros.simulation.camera import SimulatedCamera
 
 from fake_rig import FakeRig, flicker, mug

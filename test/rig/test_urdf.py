@@ -6,9 +6,9 @@ import pytest
 
 from look_around_ros.errors import InputError
 from look_around_ros.rig.limits import resolve_head
-from look_around_ros.settings.graph import SimSettings
 from look_around_ros.settings.motion import Head, Range
 from look_around_ros.settings.rig import Rig, load_rig
+from look_around_ros.settings.simulation import SimSettings
 from look_around_ros.simulation.description import describe_rig
 from look_around_ros.simulation.head import SimulatedHead
 
