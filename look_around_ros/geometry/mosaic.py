@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from look_around_ros.geometry import sphere
-from look_around_ros.geometry.projection import Glimpse, locate, read_frames
+from look_around_ros.geometry.projection import Glimpse, read_frames
 
 _COARSEST_JOIN, _FINEST_JOIN = 64, 512
 _WINDOW_BLOCK = 32
@@ -59,7 +59,7 @@ class Mosaic:
             return [(slice(None), slice(None))]
         blocks = math.ceil(self.height / _WINDOW_BLOCK)
         angles = sphere.pixel_angles(blocks, self._sums.device)
-        near = (locate(glimpse.pose, glimpse.lens, *angles)[1] > -math.pi / blocks).any(0)
+        near = (glimpse.locate(*angles)[1] > -math.pi / blocks).any(0)
 
         def runs(flags: Tensor) -> list[slice]:
             edge = flags.new_zeros(1)

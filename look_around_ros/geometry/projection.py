@@ -24,6 +24,8 @@ class Glimpse:
     lens: Lens
     keys: Tensor | None = None
     """[B] small numbers, equal only for equal images, if a world repeats them within a batch."""
+    roll: Tensor | None = None
+    """[B] clockwise about the optical axis, seen from behind. None if the frames are upright."""
 
     @classmethod
     def of_pixels(
@@ -33,6 +35,7 @@ class Glimpse:
         lens: Lens,
         device: torch.device,
         height: float | None = None,
+        roll: float = 0.0,
     ) -> "Glimpse":
         """A batch of one, from RGB pixels.
 
@@ -40,26 +43,45 @@ class Glimpse:
         """
         image = torch.from_numpy(pixels)[None].permute(0, 3, 1, 2)
         image = (_fine_enough(image, lens, height) if height else image).to(device) / 255
-        return cls(image, torch.tensor([pose], device=device), lens)
+        rolls = torch.tensor([roll], device=device) if roll else None
+        return cls(image, torch.tensor([pose], device=device), lens, roll=rolls)
+
+    def locate(self, pan: Tensor, tilt: Tensor) -> tuple[Tensor, Tensor]:
+        """As `locate`, for these frames."""
+        return locate(self.pose, self.lens, pan, tilt, self.roll)
 
 
-def ray_angles(poses: Tensor, lens: Lens, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+def _turned(x: Tensor, y: Tensor, roll: Tensor) -> tuple[Tensor, Tensor]:
+    """Points [..., h, w], x right and y down, as a camera with a `roll` [...] has them."""
+    cos, sin = roll.cos()[..., None, None], roll.sin()[..., None, None]
+    return x * cos + y * sin, y * cos - x * sin
+
+
+def ray_angles(
+    poses: Tensor, lens: Lens, x: Tensor, y: Tensor, roll: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """The pan and tilt [..., h, w] of image points `x` [w] and `y` [h, 1], from -1 to 1."""
     pan, tilt = poses[..., None, None].unbind(-3)
     left = -(x * lens.half_width + lens.centre_x)
     up = -(y * lens.half_height + lens.centre_y)
+    if roll is not None:
+        left, up = _turned(left, up, -roll)
     forward, upward = tilt.cos() - up * tilt.sin(), tilt.sin() + up * tilt.cos()
     azimuth, elevation = sphere.angles(forward, left, upward)
     return azimuth + pan, elevation
 
 
-def pixel_rays(poses: Tensor, lens: Lens, size: tuple[int, int]) -> tuple[Tensor, Tensor]:
+def pixel_rays(
+    poses: Tensor, lens: Lens, size: tuple[int, int], roll: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """The pan and tilt [..., h, w] of each pixel's centre."""
     y, x = (sphere.pixel_centres(count, poses.device) for count in size)
-    return ray_angles(poses, lens, x, y[:, None])
+    return ray_angles(poses, lens, x, y[:, None], roll)
 
 
-def locate(poses: Tensor, lens: Lens, pan: Tensor, tilt: Tensor) -> tuple[Tensor, Tensor]:
+def locate(
+    poses: Tensor, lens: Lens, pan: Tensor, tilt: Tensor, roll: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """Where the directions `pan` and `tilt` fall in the frames taken at `poses` [..., 2].
 
     Returns image points [..., h, w, 2] from -1 to 1, and margins [..., h, w]: the sine of the
@@ -70,6 +92,8 @@ def locate(poses: Tensor, lens: Lens, pan: Tensor, tilt: Tensor) -> tuple[Tensor
     ahead, right = level * (pan - camera_pan).cos(), level * (camera_pan - pan).sin()
     forward = ahead * camera_tilt.cos() + height * camera_tilt.sin()
     down = ahead * camera_tilt.sin() - height * camera_tilt.cos()
+    if roll is not None:
+        right, down = _turned(right, down, roll)
     points, margins = [], []
     for offset, centre, half in (
         (right, lens.centre_x, lens.half_width),
@@ -126,7 +150,7 @@ def read_frames(
     frame, the colour of its edge continues.
     """
     frames = _fine_enough(glimpse.image, glimpse.lens, height)
-    points, margins = locate(glimpse.pose, glimpse.lens, pan, tilt)
+    points, margins = glimpse.locate(pan, tilt)
     colours = F.grid_sample(frames, points, padding_mode="border", align_corners=False)
     return colours, margins[:, None]
 

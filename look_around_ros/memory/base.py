@@ -60,6 +60,19 @@ class Memory(ABC):
         Its pixels must stay as they are until the next `paste`.
         """
 
+    def add_on_the_way(
+        self, frame: Frame, device: torch.device, detail: int | None
+    ) -> Glimpse | None:
+        """As `add`, for a frame from between two stops. None if it is dropped.
+
+        A memory that has no use for such frames drops them all.
+        """
+        return None
+
+    def seen_share(self) -> float | None:
+        """How much of the subject was seen, from 0 to 1, if that can be told. It is quick."""
+        return None
+
     @abstractmethod
     def latest(self) -> Glimpse:
         """The latest frame as `add` returned it, but in all its detail."""

@@ -36,7 +36,9 @@ class _MatchedFrame:
 
     def glimpse(self, height: int | None = None) -> Glimpse:
         frame = self.frame
-        taken = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, self.device, height)
+        taken = Glimpse.of_pixels(
+            frame.pixels, frame.pose, frame.lens, self.device, height, frame.roll
+        )
         return corrected(taken, self.gains)
 
 
@@ -63,7 +65,9 @@ class SphereMemory(Memory):
 
     def add(self, frame: Frame, device: torch.device, detail: int | None) -> Glimpse:
         self._exposure = self._exposure or Exposure(device)
-        glimpse = Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, device, detail)
+        glimpse = Glimpse.of_pixels(
+            frame.pixels, frame.pose, frame.lens, device, detail, frame.roll
+        )
         glimpse = self._exposure.match(glimpse)
         self._latest = _MatchedFrame(frame, self._exposure.gains, device, _sample(frame))
         while self._waiting_bytes > MOST_WAITING_BYTES:
@@ -71,6 +75,17 @@ class SphereMemory(Memory):
         self._waiting.append(self._latest)
         self._waiting_bytes += frame.pixels.nbytes
         return glimpse
+
+    def add_on_the_way(
+        self, frame: Frame, device: torch.device, detail: int | None
+    ) -> Glimpse | None:
+        return self.add(dataclasses.replace(frame, pixels=frame.pixels.copy()), device, detail)
+
+    def seen_share(self) -> float:
+        self.paste()
+        if not self._mosaics:
+            return 0.0
+        return sphere.sphere_mean(self._mosaics[DISPLAY_HEIGHT].seen).item()
 
     def latest(self) -> Glimpse:
         assert self._latest, "nothing has been seen yet"

@@ -32,6 +32,8 @@ class EpisodeFolder:
         self.glimpses: list[dict[str, Any]] = []
         self._explorer, self._about = explorer, about
         self._subject_files = FILES_OF[explorer.subject]()
+        self._route: list[dict[str, Any]] = []
+        self._first_time: float | None = None
         self._animation: list[Image.Image] = []
         self._prediction: Prediction | None = None
         """After the latest glimpse that was added. It outlives an agent that fails later."""
@@ -69,7 +71,25 @@ class EpisodeFolder:
                 **more,
             }
         )
+        self._note(frame)
         self._write_index("unfinished")
+
+    def add_on_the_way(self, frame: Frame) -> None:
+        """Record a frame from between two stops, which the memory has just taken."""
+        self._note(frame)
+
+    @torch.no_grad()
+    def refresh(self) -> None:
+        """Bring `shown` up to date with the frames on the way."""
+        self._prediction = self._explorer.predict()
+        self.shown = self._explorer.belief()
+
+    def _note(self, frame: Frame) -> None:
+        if self._first_time is None:
+            self._first_time = frame.time
+        pan, tilt = frame.pose.degrees()
+        seconds = None if frame.time is None else frame.time - (self._first_time or 0.0)
+        self._route.append({"t_s": seconds, "pan_deg": pan, "tilt_deg": tilt})
 
     def viewgrid(self) -> Pixels:
         assert self.shown, "nothing has been seen yet"
@@ -97,6 +117,7 @@ class EpisodeFolder:
         index = {"format": FORMAT, "subject": explorer.subject.name, "policy": policy}
         index |= self._about
         index |= {"budget": dataclasses.asdict(explorer.budget), "ended": ended}
+        index |= {"route": self._route}
         write_whole(
             self.path / "episode.json", json.dumps(index | {"glimpses": self.glimpses}, indent=1)
         )
