@@ -9,6 +9,7 @@ from typing import Any
 
 from look_around_ros.errors import InputError
 from look_around_ros.files import check_format
+from look_around_ros.rig.route import Route
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.motion import Head, Pose, Range
 from look_around_ros.settings.subjects import SCENE, RigSubject, rig_subject_named
@@ -17,6 +18,8 @@ VERSION = 2
 IDLE, RUNNING, FINISHED, STOPPED, FAULT = "idle", "running", "finished", "stopped", "fault"
 MOVING, LOOKING, SAVING = "moving", "looking", "saving"
 """The phases of a running episode in which the other nodes have work."""
+STILL = "still"
+"""The `capture` that is not `MOVING`."""
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,22 @@ class ScoresLabel:
     expected_error: float | None = None
     ended: str | None = None
     """Why the episode should end here."""
+    seen: float | None = None
+    """The share of the subject that has been seen."""
+    route: Route | None = None
+    """A continuous route to follow, in place of a move to the best pose."""
+    on_the_way: bool = False
+    """Whether it tells of the move of `step`, and may revise its `route`, and of no glimpse."""
 
     def encode(self) -> str:
-        return _encode(dataclasses.asdict(self))
+        return _encode(vars(self) | {"route": self.route and self.route.poses})
 
     @classmethod
     def decode(cls, text: str) -> "ScoresLabel":
         fields = _decode(text, episode=str, step=int, received_ns=int)
         required = fields["episode"], fields["step"], fields["received_ns"]
-        return cls(*required, fields.get("expected_error"), fields.get("ended"))
+        optional = map(fields.get, ("expected_error", "ended", "seen"))
+        return cls(*required, *optional, _route(fields), bool(fields.get("on_the_way")))
 
 
 @dataclass(frozen=True)
@@ -65,13 +75,19 @@ class EpisodeState:
     """The stamp of this step's move. The driver obeys no other."""
     pose: Pose | None = None
     """Where the head last arrived."""
+    capture: str = STILL
+    still_because: str = ""
+    """Why frames on the way are not used, though they were wanted."""
+    route: Route | None = None
+    """Of this step, if it is continuous."""
 
     @property
     def looks_at(self) -> RigSubject:
         return rig_subject_named(self.subject)
 
     def encode(self) -> str:
-        fields = dataclasses.asdict(self)
+        fields = dataclasses.asdict(dataclasses.replace(self, route=None))
+        fields["route"] = self.route and self.route.poses
         for name, travel in (("pan", self.head.pan), ("tilt", self.head.tilt)):
             fields["head"][name] = None if travel.continuous else [travel.low, travel.high]
         return _encode(fields)
@@ -99,6 +115,9 @@ class EpisodeState:
                 step=fields.get("step", 0),
                 move_stamp_ns=fields.get("move_stamp_ns", 0),
                 pose=Pose(*fields["pose"]) if fields.get("pose") else None,
+                capture=fields.get("capture", STILL),
+                still_because=fields.get("still_because", ""),
+                route=_route(fields),
                 **{name: fields[name] for name in texts},
             )
         except (KeyError, TypeError) as error:
@@ -131,6 +150,13 @@ def next_stamp(now_ns: int, previous_ns: int) -> int:
 
 def stamp_ns(message: Any) -> int:
     return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
+
+
+def _route(fields: dict[str, Any]) -> Route | None:
+    try:
+        return Route.through(fields["route"]) if fields.get("route") else None
+    except (TypeError, ValueError) as error:
+        raise InputError("a route must be a list of pairs of pan and tilt") from error
 
 
 def _encode(fields: dict[str, Any]) -> str:

@@ -48,7 +48,10 @@ class Sequencer:
 
     @property
     def displacement(self) -> Pose:
-        """The latest move or revision, from the previous target, so that errors do not add up."""
+        """The latest move or revision, from the previous target, so that errors do not add up.
+
+        A continuous route may be cut short, so the move after it is from where it arrived.
+        """
         return self.head.move(self._last_target, self.route.end) if self.route else Pose(0.0, 0.0)
 
     def start(self) -> bool:
@@ -73,7 +76,8 @@ class Sequencer:
             self.phase, self.reason = Phase.SAVING, ended or "nothing new within reach"
         else:
             assert self.pose is not None
-            self._last_target = self.route.end if self.route else self.pose
+            straight = self.route if self.route and not self.route.continuous else None
+            self._last_target = straight.end if straight else self.pose
             if route:
                 route.check(self.head)
             self.route = route or Route.direct(self.head, self._last_target, best)
