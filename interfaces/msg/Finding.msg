@@ -1,0 +1,11 @@
+# The bearing of a thing that was found, or of a change.
+string FOUND=found
+string CHANGE=change
+string kind
+
+# Pan is positive to the left, and tilt is positive up.
+float64 pan_deg
+float64 tilt_deg
+float64 size_deg
+# From 0 to 1.
+float64 score
