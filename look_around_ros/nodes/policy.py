@@ -10,6 +10,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float32MultiArray, Header, String
 from std_srvs.srv import Trigger
 
+from look_around_ros.errors import Fault
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.claim import ANOTHER_GRAPH, claim
 from look_around_ros.nodes.health import WATCH_PERIOD, ReportingNode, heartbeat
@@ -146,12 +147,19 @@ class PolicyNode(ReportingNode):
         (label, candidates), state = messages.read_scores(message), self.state
         if (label.episode, label.step) != (state.episode, state.step) or state.pose is None:
             return
-        best, taken_ms = (
-            best_reachable(candidates, state.head),
-            (self.now_ns() - label.received_ns) / 1e6,
-        )
-        if self._supervisor.decide(best, label.ended, max(0.0, taken_ms), time.monotonic()):
-            self.get_logger().info(progress_line(state.step + 1, state.pose, label.expected_error))
+        try:
+            if not label.on_the_way:
+                self._decide(label, best_reachable(candidates, state.head), state.pose)
+            elif label.route:
+                self._supervisor.revise(label.route, time.monotonic())
+        except Fault as refusal:
+            self._supervisor.fail(str(refusal), time.monotonic())
+
+    def _decide(self, label: protocol.ScoresLabel, best: Pose | None, pose: Pose) -> None:
+        taken_ms = max(0.0, (self.now_ns() - label.received_ns) / 1e6)
+        best = label.route.end if label.route else best
+        if self._supervisor.decide(best, label.ended, taken_ms, time.monotonic(), label.route):
+            self.get_logger().info(progress_line(label.step + 1, pose, label.expected_error))
 
     def _send_move(self, state: EpisodeState, displacement: Pose) -> None:
         """A user's driver tells moves apart by their frame_id, so it gets a tag there."""

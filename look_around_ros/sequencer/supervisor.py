@@ -6,10 +6,11 @@ import secrets
 import time
 from collections.abc import Callable
 
-from look_around_ros.rig import protocol
+from look_around_ros.rig import pace, protocol
 from look_around_ros.rig.driver import Motion
 from look_around_ros.rig.peers import Heartbeat, Peers
 from look_around_ros.rig.protocol import EpisodeState
+from look_around_ros.rig.route import Route
 from look_around_ros.sequencer.machine import Phase, Sequencer
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Head, Pose
@@ -63,7 +64,14 @@ class Supervisor:
         return next(filter(None, (peers.value(role, "obstacle") for role in peers.roles)), "")
 
     def start(self, head: Head, now: float) -> None:
-        peers, self._sequencer = self.peers, Sequencer(head)
+        graph, peers = self._graph, self.peers
+        wanted = graph.options.driver and graph.choice.captures_moving(
+            graph.budget, graph.rig.looks_at
+        )
+        unable = "" if graph.rig.feedback else "the rig reports no angles"
+        moving = wanted and not unable
+        head = pace.routed(graph.rig, head) if moving else head
+        self._sequencer = Sequencer(head)
         peers.begin_episode()
         self._deadline = now + _LONGEST_ANSWER
         self.state = EpisodeState(
@@ -75,6 +83,8 @@ class Supervisor:
             policy=peers.value("reconstruction", "policy"),
             tickets=tuple(peers.value(role, "ticket") for role in peers.roles),
             move_stamp_ns=self.state.move_stamp_ns,
+            capture=protocol.MOVING if moving else protocol.STILL,
+            still_because=unable if wanted else "",
         )
         self._publish(now)
 
@@ -86,15 +96,26 @@ class Supervisor:
         elif self._sequencer.stop(reason):
             self._publish(now)
 
+    def fail(self, reason: str, now: float) -> None:
+        if self._sequencer and self._sequencer.fail(reason):
+            self._publish(now)
+
     def arrive(self, pose: Pose, now: float) -> None:
         """The answer to the latest move."""
         if self._sequencer and self._sequencer.arrive(pose):
             self._publish(now)
 
-    def decide(self, best: Pose | None, ended: str | None, taken_ms: float, now: float) -> bool:
+    def decide(
+        self,
+        best: Pose | None,
+        ended: str | None,
+        taken_ms: float,
+        now: float,
+        route: Route | None = None,
+    ) -> bool:
         """The agent's answer to the latest glimpse. Returns whether it was due."""
         sequencer = self._sequencer
-        if not (sequencer and sequencer.see() and sequencer.decide(best, ended)):
+        if not (sequencer and sequencer.see() and sequencer.decide(best, ended, route)):
             return False
         decision_ms = (*self.state.decision_ms, round(taken_ms, 2))
         self.state = dataclasses.replace(self.state, decision_ms=decision_ms)
@@ -105,8 +126,14 @@ class Supervisor:
             self._publish(now)
         return True
 
+    def revise(self, route: Route, now: float) -> None:
+        """The agent's change to the route that the head is following."""
+        if self._sequencer and self._sequencer.revise(route):
+            self._move(self._sequencer, now)
+
     def hear(self, beat: Heartbeat) -> None:
         self.peers.hear(beat)
+        self._fall_back(beat.heard)
         self.tick(beat.heard)
         if not self.running and self._folder() not in ("", self.state.folder):
             self._publish(beat.heard)
@@ -133,6 +160,15 @@ class Supervisor:
         elif now - self._sent > _RESEND:
             self._publish(now)
 
+    def _fall_back(self, now: float) -> None:
+        """To stops, once the camera says that it cannot place frames on the way."""
+        reason = self.peers.value("camera", "still") if self._joined("camera") else ""
+        if reason and self.running and self.state.capture == protocol.MOVING:
+            self.state = dataclasses.replace(
+                self.state, capture=protocol.STILL, still_because=reason
+            )
+            self._publish(now)
+
     def _move(self, sequencer: Sequencer, now: float) -> None:
         travel = sequencer.route.seconds if sequencer.route else 0.0
         patience = travel + sequencer.head.pause + 10 * self._graph.rig.timeout
@@ -144,7 +180,7 @@ class Supervisor:
     def _publish(self, now: float) -> None:
         sequencer = self._sequencer
         assert sequencer is not None
-        self._sent = now
+        self._sent, route = now, sequencer.route
         self.state = dataclasses.replace(
             self.state,
             status=_ENDINGS.get(sequencer.phase, protocol.RUNNING),
@@ -152,6 +188,7 @@ class Supervisor:
             phase=sequencer.phase.value,
             step=sequencer.step,
             pose=sequencer.pose,
+            route=route if route and route.continuous and sequencer.phase is Phase.MOVING else None,
             folder=self._folder() if sequencer.over else "",
         )
         self._announce(self.state)
