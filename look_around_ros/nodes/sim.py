@@ -1,6 +1,7 @@
 """sim_node: stands in for a rig's hardware, behind the hardware's own topics."""
 
 import functools
+import math
 import random
 import time
 from collections import deque
@@ -29,7 +30,7 @@ from look_around_ros.simulation.objects import ObjectRenderer
 from look_around_ros.worlds.meshes import Mesh
 from look_around_ros.worlds.scene_files import sample_or_file
 
-_JOINT_PERIOD = 0.025
+_LONGEST_TICK = 0.025
 
 
 class SimNode(Follower):
@@ -42,9 +43,12 @@ class SimNode(Follower):
         path = sample_or_file(self.settings.scene or subject.sample, subject)
         renderer = panorama_renderer(path) if subject.camera_turns else self._object_renderer(path)
         self.head = SimulatedHead(rig, self.settings)
-        self.camera = SimulatedCamera(rig, self.settings, renderer)
+        self.camera = SimulatedCamera(rig, self.settings, renderer, self.head.pose_before)
         self._random = random.Random(self.settings.sim_seed)
         self._in_flight: deque[tuple[float, int, Pixels]] = deque()
+        self._readings: deque[tuple[float, dict[str, float]]] = deque()
+        period = 1 / self.settings.sim_joint_rate
+        self._ticks, self._ticks_a_reading = 0, math.ceil(period / _LONGEST_TICK - 1e-9)
         self._advanced = self._exposed = time.monotonic()
         self._booted_ns = self.now_ns()
 
@@ -62,7 +66,7 @@ class SimNode(Follower):
         for topic, joint in zip(rig.command_topics, rig.joints, strict=False):
             obey = functools.partial(self._on_command, joint)
             self.create_subscription(TYPES[rig.command], self.topic(topic), obey, CONTROL)
-        self.every(_JOINT_PERIOD, self._tick)
+        self.every(period / self._ticks_a_reading, self._tick)
         self.every(1 / self.settings.sim_rate, self._expose)
 
     def _object_renderer(self, path: Path) -> ObjectRenderer:
@@ -83,30 +87,10 @@ class SimNode(Follower):
     def _on_command(self, joint: str, message: Any) -> None:
         """Like the real controllers, it refuses a malformed command only in its own log."""
         self._advance()
-        joints, kind = self.rig.joints, self.rig.command
-        if kind == "float":
-            self.head.command({joint: message.data})
-        elif kind == "array" and len(message.data) == len(joints):
-            self.head.command(dict(zip(joints, message.data, strict=True)))
-        elif kind == "joint_state" and len(message.position) == len(message.velocity) == len(
-            joints
-        ):
-            goals, speeds = (
-                dict(zip(joints, v, strict=True)) for v in (message.position, message.velocity)
-            )
-            self.head.command(goals, speeds=speeds)
-        elif (
-            kind == "trajectory"
-            and sorted(message.joint_names) == sorted(joints)
-            and message.points
-        ):
-            point = message.points[-1]
-            seconds = point.time_from_start.sec + point.time_from_start.nanosec / 1e9
-            self.head.command(
-                dict(zip(message.joint_names, point.positions, strict=False)), seconds
-            )
-        else:
-            self.complain(f"refused a command that does not fit the joints {', '.join(joints)}")
+        try:
+            self.head.obey(message, joint, self.now_ns())
+        except InputError as error:
+            self.complain(str(error))
 
     def _advance(self) -> None:
         now = time.monotonic()
@@ -114,30 +98,34 @@ class SimNode(Follower):
         self._advanced = now
 
     def _tick(self) -> None:
-        self._advance()
         while (
             self._in_flight
             and self._in_flight[0][0] + self.settings.sim_latency <= time.monotonic()
         ):
             self._publish(*self._in_flight.popleft()[1:])
         # After the frames, which would overwrite it in shared memory before a busy reader wakes.
-        if self._joints:
-            angles, header = self.head.angles, messages.header(self.now_ns(), "")
-            self._joints.publish(
-                JointState(header=header, name=list(angles), position=list(angles.values()))
-            )
+        self._advance()
+        self._readings.append((self._advanced, self.head.angles))
+        while self._readings and (
+            self._readings[0][0] + self.settings.sim_joint_latency <= self._advanced
+        ):
+            angles, header = self._readings.popleft()[1], messages.header(self.now_ns(), "")
+            self._ticks += 1
+            if self._joints and not self._ticks % self._ticks_a_reading:
+                self._joints.publish(
+                    JointState(header=header, name=list(angles), position=list(angles.values()))
+                )
 
     def _expose(self) -> None:
+        """The last row's exposure ends now. The frame's time is that of its middle."""
         if self._images.get_subscription_count():
             self._advance()
-            since, self._exposed, stamp = (
-                self._advanced - self._exposed,
-                self._advanced,
-                self.now_ns(),
-            )
+            since, self._exposed = self._advanced - self._exposed, self._advanced
+            half = (self.settings.sim_exposure + self.settings.sim_readout) / 2
+            stamp = self.now_ns() - round(half * 1e9)
             pixels = self.camera.expose(self.head.pose, since)
             if self._random.random() >= self.settings.sim_drop:
-                self._in_flight.append((self._exposed, stamp, pixels))
+                self._in_flight.append((self._exposed - half, stamp, pixels))
 
     def _publish(self, exposed_ns: int, pixels: Pixels) -> None:
         settings, skew = self.settings, round(self.settings.sim_skew * 1e9)

@@ -32,6 +32,10 @@ class SimSettings(MeshSettings):
     sim_width: int = setting(640, "pixels across a frame", within=(32, 4096))
     sim_rate: float = setting(15.0, "frames a second", within=(0.5, 120))
     sim_latency: float = setting(0.1, "seconds from exposure to publication", within=(0, 10))
+    sim_exposure: float = setting(0.0, "seconds of exposure, which blurs a turn", within=(0, 0.5))
+    sim_readout: float = setting(
+        0.0, "seconds from the top row's exposure to the bottom row's", within=(0, 0.2)
+    )
     sim_skew: float = setting(
         0.0, "seconds by which the camera's clock is ahead", within=(-1e6, 1e6)
     )
@@ -48,6 +52,18 @@ class SimSettings(MeshSettings):
     )
     sim_auto_exposure: bool = setting(False, "the gain drifts towards a mid-grey picture")
     sim_drop: float = setting(0.0, "the chance that a frame is lost", within=(0, 1))
+    sim_joint_rate: float = setting(
+        40.0, "joint states a second; feedback false sends none", within=(0.1, 200)
+    )
+    sim_joint_latency: float = setting(
+        0.0, "seconds by which joint states are late, under fresh stamps", within=(0, 2)
+    )
+    sim_acceleration: float | None = setting(
+        None,
+        "the most that the motors can do, in degrees a second squared; "
+        "three times acceleration unless given, and more for a fast head",
+        within=(1, 1e6),
+    )
     sim_backlash: float = setting(0.0, "degrees of play that the encoders miss", within=(0, 10))
     sim_overshoot: bool = setting(False, "the joints ring, and stop a little short")
     sim_stall: float = setting(0.0, "the chance that the head jams in a move", within=(0, 1))

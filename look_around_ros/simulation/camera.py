@@ -1,7 +1,6 @@
 """A camera with a real lens, some noise and an automatic exposure, in a simulated world."""
 
 import math
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,42 +8,63 @@ import cv2
 import numpy as np
 import torch
 
+from look_around_ros.geometry import sphere
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.pixels import to_bytes
+from look_around_ros.geometry.projection import ray_angles
 from look_around_ros.rig.calibration import COEFFICIENTS, Calibration, is_rectified
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.settings.camera import DEFAULT_FOV
-from look_around_ros.settings.motion import Pose
+from look_around_ros.settings.motion import Pose, wrap
 from look_around_ros.settings.rig import Rig
 from look_around_ros.settings.simulation import SimSettings
 from look_around_ros.settings.subjects import OBJECT, SCENE
 from look_around_ros.simulation import objects
+from look_around_ros.simulation.shutter import Past, Renderer, Shutter
 from look_around_ros.worlds.panorama import PanoramaWorld
 
-Renderer = Callable[[Pose, Lens, tuple[int, int]], Pixels]
-"""What an upright pinhole camera sees."""
 _USUAL_FOV = {SCENE: DEFAULT_FOV, OBJECT: objects.FOV}
 _EXPOSURE_LAG = 0.25
-_WIDEST_CUT = 1280
+_NEAR_POLE, _RAYS_POLE_TO_POLE = math.radians(80), 256
 _NOISY_SHARE, _NOISE_PATTERNS = 50, 4096
 """One value in so many is a level too bright, in a pattern that shifts with each frame."""
 
 
 def panorama_renderer(path: Path) -> Renderer:
     world = PanoramaWorld.read(path)
+    padded = np.ascontiguousarray(to_bytes(sphere.pad(world.pixels)[0])[:, 1:-1])
 
     def render(pose: Pose, lens: Lens, size: tuple[int, int]) -> Pixels:
-        """A large frame is enlarged from all the detail there is, or it would stall the joints."""
-        finest = lens.size_matching(world.height)
-        cut = finest if size[1] > max(finest[1], _WIDEST_CUT) else size
-        pixels = to_bytes(world.glimpse(torch.tensor([pose]), lens, cut).image[0])
-        return np.asarray(cv2.resize(pixels, size[::-1], interpolation=cv2.INTER_CUBIC), np.uint8)
+        if lens.panorama_height(size) < world.height:
+            return to_bytes(world.glimpse(torch.tensor([pose]), lens, size).image[0])
+        return _enlarged(padded, pose, lens, size)
 
     return render
 
 
+def _enlarged(padded: Pixels, pose: Pose, lens: Lens, size: tuple[int, int]) -> Pixels:
+    """A view that is finer than its panorama, cheaply: only some of its rays are worked out.
+
+    The panorama is `padded` with a row beyond each pole.
+    """
+    reach = math.atan(abs(lens.centre_y) + lens.half_height)
+    near_pole = abs(pose.tilt) + reach > _NEAR_POLE
+    cell = 1 if near_pole else max(1, round(lens.panorama_height(size) / _RAYS_POLE_TO_POLE))
+    y, x = ((torch.arange(-1, n // cell + 2) + 0.5) * (2 * cell / n) - 1 for n in size)
+    pan, tilt = ray_angles(torch.tensor([0.0, float(pose.tilt)]), lens, x, y[:, None])
+    height = len(padded) - 2
+    columns = (1 - (pan + wrap(pose.pan)) / math.pi) * height - 0.5
+    where: Any = torch.stack([columns, (0.5 - tilt / math.pi) * height + 0.5], -1).numpy()
+    where = cv2.resize(where, None, fx=cell, fy=cell)[cell:, cell:][: size[0], : size[1]]
+    view = cv2.remap(padded, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)  # type: ignore[call-overload]
+    return np.asarray(view, np.uint8)
+
+
 class SimulatedCamera:
-    def __init__(self, rig: Rig, settings: SimSettings, render: Renderer) -> None:
+    def __init__(
+        self, rig: Rig, settings: SimSettings, render: Renderer, path: Past | None = None
+    ) -> None:
+        """With the head's `path`, a turn blurs and skews the picture."""
         usual = _USUAL_FOV[rig.looks_at]
         lens = Lens.from_fov(*settings.sim_fov or rig.fov or usual)
         width = settings.sim_width // 2 * 2
@@ -57,6 +77,10 @@ class SimulatedCamera:
         optics = Calibration(lens, size) if is_rectified(rig) else self.calibration
         if optics.distortion or rig.camera_roll:
             self._lens, self._size, self._map = _warping(optics, rig.camera_roll)
+        self._shutter, self._turns = None, rig.looks_at.camera_turns
+        if path and (settings.sim_exposure or settings.sim_readout):
+            speed = math.radians(rig.speed) if self._turns else 0.0
+            self._shutter = Shutter(settings, path, speed, self._lens, self._size, self._map)
         self._latest: tuple[Renderer, Pose, Pixels] | None = None
         self._gain = 1.0
         count = size[0] * size[1] * 3 + _NOISE_PATTERNS
@@ -71,17 +95,24 @@ class SimulatedCamera:
         return np.asarray(cv2.add(pixels, noise.reshape(pixels.shape)), np.uint8)
 
     def _noiseless(self, pose: Pose, seconds_since_last: float) -> Pixels:
+        if self._shutter and self._shutter.moving():
+            take = self._shutter.turning if self._turns else self._shutter.circling
+            pixels = take(self.render)
+        else:
+            pixels = self._still(pose)
+        if not self._auto_exposure:
+            return pixels
+        wanted = float(np.clip(110 / (pixels[::8, ::8].mean() + 1), 0.6, 1.6))
+        self._gain += (wanted - self._gain) * (1 - math.exp(-seconds_since_last / _EXPOSURE_LAG))
+        return np.asarray(cv2.convertScaleAbs(pixels, alpha=self._gain), np.uint8)
+
+    def _still(self, pose: Pose) -> Pixels:
         if self._latest is None or self._latest[:2] != (self.render, pose):
             pixels: Any = self.render(pose, self._lens, self._size)
             if self._map is not None:
                 pixels = cv2.remap(pixels, self._map[..., 0], self._map[..., 1], cv2.INTER_LINEAR)
             self._latest = self.render, pose, pixels
-        pixels = self._latest[2]
-        if not self._auto_exposure:
-            return self._latest[2]
-        wanted = float(np.clip(110 / (pixels[::8, ::8].mean() + 1), 0.6, 1.6))
-        self._gain += (wanted - self._gain) * (1 - math.exp(-seconds_since_last / _EXPOSURE_LAG))
-        return np.asarray(cv2.convertScaleAbs(pixels, alpha=self._gain), np.uint8)
+        return self._latest[2]
 
 
 def _warping(calibration: Calibration, roll_deg: float) -> tuple[Lens, tuple[int, int], Any]:

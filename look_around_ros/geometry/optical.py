@@ -1,0 +1,50 @@
+"""Rotations of a camera's optical frame, whose x is right, y down and z ahead. Needs no torch."""
+
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from look_around_ros.geometry.lens import Lens
+
+Array = NDArray[np.float64]
+
+
+def attitude(pan: float, tilt: float, roll: float = 0.0) -> Array:
+    """[3, 3] whose columns are the optical frame's axes, in one with x forward, y left and z up."""
+    ahead = np.array(
+        [math.cos(tilt) * math.cos(pan), math.cos(tilt) * math.sin(pan), math.sin(tilt)]
+    )
+    right = np.array([math.sin(pan), -math.cos(pan), 0.0])
+    down = np.array([ahead[2] * math.cos(pan), ahead[2] * math.sin(pan), -math.cos(tilt)])
+    cos, sin = math.cos(roll), math.sin(roll)
+    return np.array([cos * right + sin * down, cos * down - sin * right, ahead]).T
+
+
+def turn(start: Array, end: Array) -> Array:
+    """[3] the rotation vector from one attitude to another, in the optical frame."""
+    return np.asarray(cv2.Rodrigues(start.T @ end)[0].ravel(), np.float64)
+
+
+def rotation(vector: Array) -> Array:
+    return np.asarray(cv2.Rodrigues(vector)[0], np.float64)
+
+
+def rays(points: NDArray[Any], lens: Lens, size: tuple[int, int]) -> Array:
+    """[..., 3] with a z of 1, through the pixels `points` [..., 2]."""
+    k = lens.matrix(size)
+    flat = (points - (k[2], k[5])) / (k[0], k[4])
+    return np.concatenate([flat, np.ones_like(flat[..., :1])], -1)
+
+
+def pixels_of(directions: Array, lens: Lens, size: tuple[int, int]) -> Array:
+    """[..., 2] where the `directions` [..., 3] fall."""
+    k = lens.matrix(size)
+    return directions[..., :2] / directions[..., 2:] * (k[0], k[4]) + (k[2], k[5])
+
+
+def pixel_grid(size: tuple[int, int]) -> NDArray[np.float32]:
+    """[H, W, 2] each pixel's own column and row."""
+    return np.dstack(np.meshgrid(*(np.arange(n, dtype=np.float32) for n in size[::-1])))
