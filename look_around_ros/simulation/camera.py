@@ -36,7 +36,7 @@ def panorama_renderer(path: Path) -> Renderer:
 
     def render(pose: Pose, lens: Lens, size: tuple[int, int]) -> Pixels:
         if lens.panorama_height(size) < world.height:
-            return to_bytes(world.glimpse(torch.tensor([pose]), lens, size).image[0])
+            return to_bytes(world.glimpse(torch.tensor([pose]).float(), lens, size).image[0])
         return _enlarged(padded, pose, lens, size)
 
     return render
