@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from look_around_ros.errors import InputError
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.neck import Aim, Neck
 from look_around_ros.settings.motion import Pose
 
 Pixels = NDArray[np.uint8]
@@ -34,6 +35,8 @@ class Frame:
     """[H, W] metres along the optical axis, and 0 where there is no reading."""
     blur: float = 0.0
     """Radians through which the camera turned during the exposure."""
+    neck: Neck | None = None
+    """How the head aimed the camera, unless its own pan and tilt are simply the `pose`."""
 
     def __post_init__(self) -> None:
         """Takes any array of bytes, such as a flipped or read-only view, and any pair of angles."""
@@ -61,6 +64,15 @@ class Frame:
             pixels = pixels.copy()
         object.__setattr__(self, "pixels", pixels)
         object.__setattr__(self, "pose", Pose(*map(float, self.pose)))
+
+    @property
+    def head_pose(self) -> Pose:
+        """The head's own pan and tilt, in which its limits and commands are."""
+        return self.neck.pose if self.neck else self.pose
+
+    @property
+    def aim(self) -> Aim:
+        return Aim(*self.pose, self.roll)
 
     @property
     def size(self) -> tuple[int, int]:
