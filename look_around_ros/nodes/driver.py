@@ -15,7 +15,7 @@ from look_around_ros.nodes.health import WATCH_PERIOD
 from look_around_ros.nodes.limits import Limits
 from look_around_ros.rig.driver import Driver, Motion
 from look_around_ros.rig.gate import NOT_HOMED
-from look_around_ros.rig.protocol import MOVING, EpisodeState, read_pose, stamp_ns
+from look_around_ros.rig.protocol import MOVING, RETURNING, EpisodeState, read_pose, stamp_ns
 from look_around_ros.settings.graph import Graph
 
 
@@ -83,7 +83,7 @@ class DriverNode(Follower):
     def update(self, state: EpisodeState) -> None:
         """A move is made once it has both come and been announced, so a bag's never is."""
         move = next((m for m in self._moves if stamp_ns(m) == state.move_stamp_ns), None)
-        if not (move and self._driver and state.phase == MOVING):
+        if not (move and self._driver and state.phase in (MOVING, RETURNING)):
             return
         self._moves.clear()
         try:

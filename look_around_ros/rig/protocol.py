@@ -16,7 +16,7 @@ from look_around_ros.settings.subjects import SCENE, RigSubject, rig_subject_nam
 
 VERSION = 2
 IDLE, RUNNING, FINISHED, STOPPED, FAULT = "idle", "running", "finished", "stopped", "fault"
-MOVING, LOOKING, SAVING = "moving", "looking", "saving"
+MOVING, LOOKING, RETURNING, SAVING = "moving", "looking", "returning", "saving"
 """The phases of a running episode in which the other nodes have work."""
 STILL = "still"
 """The `capture` that is not `MOVING`."""

@@ -1,6 +1,6 @@
 """The order of an episode's events. It needs neither ROS nor torch, and it has no clock.
 
-start → MOVING → LOOKING → DECIDING → SAVING → FINISHED
+start → MOVING → LOOKING → DECIDING → (RETURNING) → SAVING → FINISHED
            ↑___________________|
 `stop` and `fail` end it from any of these, as STOPPED or FAULT.
 """
@@ -16,6 +16,7 @@ class Phase(enum.Enum):
     MOVING = "moving"
     LOOKING = "looking"
     DECIDING = "deciding"
+    RETURNING = "returning"
     SAVING = "saving"
     FINISHED = "finished"
     STOPPED = "stopped"
@@ -25,8 +26,10 @@ class Phase(enum.Enum):
 class Sequencer:
     """Each event returns whether it was due. A late, early or repeated one changes nothing."""
 
-    def __init__(self, head: Head) -> None:
+    def __init__(self, head: Head, return_to_start: bool = False) -> None:
         self.head, self.phase = head, Phase.STARTING
+        self._return_to_start = return_to_start
+        self._first_pose: Pose | None = None
         self.step = 0
         """The number of glimpses before the one that is being taken."""
         self.route: Route | None = None
@@ -40,7 +43,7 @@ class Sequencer:
     @property
     def looking(self) -> bool:
         """Whether the head may still be moved."""
-        return self.phase in (Phase.STARTING, Phase.MOVING, Phase.LOOKING, Phase.DECIDING)
+        return self.phase not in (Phase.SAVING, Phase.FINISHED, Phase.STOPPED, Phase.FAULT)
 
     @property
     def over(self) -> bool:
@@ -58,8 +61,9 @@ class Sequencer:
         return self._advance(Phase.STARTING, Phase.MOVING)
 
     def arrive(self, pose: Pose) -> bool:
-        if due := self._advance(Phase.MOVING, Phase.LOOKING):
-            self.pose = pose
+        returned = self._advance(Phase.RETURNING, Phase.SAVING)
+        if due := returned or self._advance(Phase.MOVING, Phase.LOOKING):
+            self.pose, self._first_pose = pose, self._first_pose or pose
         return due
 
     def see(self) -> bool:
@@ -72,12 +76,16 @@ class Sequencer:
         """
         if self.phase is not Phase.DECIDING:
             return False
+        assert self.pose is not None
+        straight = self.route if self.route and not self.route.continuous else None
+        self._last_target = straight.end if straight else self.pose
         if ended or best is None:
             self.phase, self.reason = Phase.SAVING, ended or "nothing new within reach"
+            if self._return_to_start and self.route and self._first_pose:
+                home = self.head.clamp(self._first_pose)
+                self.route = Route.direct(self.head, self._last_target, home)
+                self.phase, self.step = Phase.RETURNING, self.step + 1
         else:
-            assert self.pose is not None
-            straight = self.route if self.route and not self.route.continuous else None
-            self._last_target = straight.end if straight else self.pose
             if route:
                 route.check(self.head)
             self.route = route or Route.direct(self.head, self._last_target, best)
