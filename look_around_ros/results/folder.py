@@ -17,9 +17,9 @@ from look_around_ros.memory.base import Belief
 from look_around_ros.results import pictures
 from look_around_ros.results.subject_files import FILES_OF
 from look_around_ros.rig.frame import Frame, Pixels
+from look_around_ros.settings.file_kinds import EPISODE_FORMAT
 from look_around_ros.settings.motion import Pose
 
-FORMAT = 1
 _MOST_ANIMATED = 100
 
 
@@ -114,7 +114,7 @@ class EpisodeFolder:
     def _write_index(self, ended: str) -> None:
         explorer = self._explorer
         policy = explorer.agent.own_policy if explorer.policy == "learned" else explorer.policy
-        index = {"format": FORMAT, "subject": explorer.subject.name, "policy": policy}
+        index = {"format": EPISODE_FORMAT, "subject": explorer.subject.name, "policy": policy}
         index |= self._about
         index |= {"budget": dataclasses.asdict(explorer.budget), "ended": ended}
         index |= {"route": self._route}
@@ -128,7 +128,7 @@ def read_poses(path: Path) -> list[Pose]:
     path = path / "episode.json" if path.is_dir() else path
     try:
         index = json.loads(read_small(path, 10))
-        check_format(path, index["format"], FORMAT)
+        check_format(path, index["format"], EPISODE_FORMAT)
         degrees = np.array([(g["pan_deg"], g["tilt_deg"]) for g in index["glimpses"]], float)
         if not np.isfinite(degrees[:, :2]).all():
             raise ValueError("an angle is not a number")

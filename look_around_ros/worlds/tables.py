@@ -7,6 +7,7 @@ from pathlib import Path
 
 from look_around_ros.errors import InputError, refuse_misspelt
 from look_around_ros.files import read_small
+from look_around_ros.settings.file_kinds import table_encoding
 
 
 def read_table(path: Path, *needed: str, optional: tuple[str, ...] = ()) -> list[dict[str, str]]:
@@ -15,7 +16,8 @@ def read_table(path: Path, *needed: str, optional: tuple[str, ...] = ()) -> list
     The header is the first line that names the first of the `needed` columns.
     """
     try:
-        lines = io.StringIO(read_small(path, 500).decode("utf-8-sig"), None).readlines()
+        content = read_small(path, 500)
+        lines = io.StringIO(content.decode(table_encoding(content)), None).readlines()
         named = re.compile(rf"""(^|[,;\t])[\s"]*{needed[0]}[\s"]*($|[,;\t])""", re.IGNORECASE)
         start = next((number for number, line in enumerate(lines) if named.search(line)), 0)
         delimiter = max(",;\t", key="".join(lines[start : start + 1]).count)

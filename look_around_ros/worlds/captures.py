@@ -1,0 +1,131 @@
+"""A capture folder: photographs, the table that says where each was taken, and their lens."""
+
+import json
+import math
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from look_around_ros.errors import InputError, describe
+from look_around_ros.files import check_format, read_small
+from look_around_ros.rig.calibration import Calibration, read_calibration
+from look_around_ros.settings.file_kinds import (
+    CAMERA_FILE,
+    EPISODE_FORMAT,
+    EPISODE_INDEX,
+    MATRIX_COLUMNS,
+    PAN_TILT,
+    VIEWS_TABLE,
+    Layout,
+    layout_of,
+)
+from look_around_ros.worlds.tables import read_table
+
+MOST_PHOTOGRAPHS = 5000
+_LARGEST = {"tilt_deg": 180, "elevation_deg": 95, "pan_deg": 1e5, "turn_deg": 1e5, "roll_deg": 360}
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Photograph:
+    name: str
+    """As the table has it."""
+    file: Path
+    values: Mapping[str, float]
+    """By column: all that the layout needs, and those of its optional ones that are filled in."""
+
+
+@dataclass(frozen=True)
+class Capture:
+    folder: Path
+    layout: Layout
+    photographs: tuple[Photograph, ...]
+    """In the table's order, and at least one. Each file exists."""
+    calibration: Calibration | None
+
+
+def read_capture(folder: Path) -> Capture:
+    """Checks the table and that its files exist, but decodes none of them."""
+    table = folder / VIEWS_TABLE
+    if table.is_file():
+        layout = layout_of(table)
+        rows = read_table(table, "path", *layout.columns, optional=layout.optional)
+    else:
+        table, layout = folder / EPISODE_INDEX, PAN_TILT
+        rows = _rows_of_episode(table)
+    if not rows:
+        raise InputError(f"{table} lists no photographs")
+    if len(rows) > MOST_PHOTOGRAPHS:
+        raise InputError(f"{table} lists {len(rows)} photographs: the most is {MOST_PHOTOGRAPHS}")
+    photographs = []
+    for row in rows:
+        if not row["path"]:
+            raise InputError(f"{table} has a row without a path")
+        try:
+            values = {name: _number(name, row[name]) for name in layout.columns}
+            values |= {name: _number(name, row[name]) for name in layout.optional if row.get(name)}
+            photographs.append(Photograph(row["path"], _find(folder, row["path"]), values))
+        except InputError as error:
+            raise InputError(f"{table}, {row['path']}: {error}") from error
+    camera = _entry(folder, CAMERA_FILE) or _entry(folder, "camera.yml")
+    return Capture(folder, layout, tuple(photographs), camera and read_calibration(camera))
+
+
+def _number(column: str, cell: str) -> float:
+    """Spreadsheets write decimal commas, degree signs and a minus of their own."""
+    text = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").removesuffix("°").strip()
+    if not _NUMBER.fullmatch(text) or not math.isfinite(number := float(text)):
+        raise InputError(f"{column} must be a number, not {cell[:30]!r}")
+    if abs(number) > (most := _LARGEST.get(column, math.inf)):
+        raise InputError(f"{column} must be between {-most:g} and {most:g}, not {number:g}")
+    return number
+
+
+def _find(folder: Path, name: str) -> Path:
+    """A full path from the computer that took the photographs counts by its end."""
+    parts = PurePosixPath(os.path.normpath(name)).parts
+    is_full = bool(re.match(r"/|[A-Za-z]:/", name))
+    leaves = is_full or ".." in parts
+    for start in range(1, len(parts)) if is_full else range(0 if leaves else 1):
+        found: Path | None = folder
+        for part in parts[start:]:
+            found = found and _entry(found, part)
+        if found and found.is_file() and ".." not in parts[start:]:
+            return found
+    if leaves:
+        raise InputError("it is not within the folder: copy or link it there")
+    raise InputError("there is no such file: put it back, or remove its row")
+
+
+def _entry(folder: Path, name: str) -> Path | None:
+    """Windows and macOS take no notice of a name's case, nor of how its accents are encoded."""
+
+    def plain(text: str) -> str:
+        return unicodedata.normalize("NFC", text).casefold()
+
+    if os.path.lexists(folder / name):
+        return folder / name
+    alike = [p for p in folder.iterdir() if plain(p.name) == plain(name)] if folder.is_dir() else []
+    return alike[0] if len(alike) == 1 else None
+
+
+def _rows_of_episode(path: Path) -> list[dict[str, str]]:
+    """Earlier releases wrote no table for a scene, but their index holds as much."""
+    if not path.is_file():
+        raise InputError(f"{path.parent} has no {VIEWS_TABLE}")
+    try:
+        index = json.loads(read_small(path, 50))
+        check_format(path, index["format"], EPISODE_FORMAT)
+        return [
+            {"path": str(glimpse["image"])}
+            | {name: str(glimpse[name]) for name in PAN_TILT.columns}
+            | {name: str(glimpse["camera_matrix"][i]) for name, i in MATRIX_COLUMNS.items()}
+            for glimpse in index["glimpses"]
+        ]
+    except (KeyError, TypeError, ValueError, IndexError) as error:
+        raise InputError(
+            f"{path} is not the index of a look at a scene: {describe(error)}"
+        ) from error
