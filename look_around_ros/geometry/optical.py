@@ -1,6 +1,5 @@
 """Rotations of a camera's optical frame, whose x is right, y down and z ahead. Needs no torch."""
 
-import math
 from typing import Any
 
 import cv2
@@ -8,19 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.neck import OPTICAL, Aim
 
 Array = NDArray[np.float64]
 
 
 def attitude(pan: float, tilt: float, roll: float = 0.0) -> Array:
     """[3, 3] whose columns are the optical frame's axes, in one with x forward, y left and z up."""
-    ahead = np.array(
-        [math.cos(tilt) * math.cos(pan), math.cos(tilt) * math.sin(pan), math.sin(tilt)]
-    )
-    right = np.array([math.sin(pan), -math.cos(pan), 0.0])
-    down = np.array([ahead[2] * math.cos(pan), ahead[2] * math.sin(pan), -math.cos(tilt)])
-    cos, sin = math.cos(roll), math.sin(roll)
-    return np.array([cos * right + sin * down, cos * down - sin * right, ahead]).T
+    return Aim(pan, tilt, roll).rotation() @ OPTICAL
 
 
 def turn(start: Array, end: Array) -> Array:
@@ -48,3 +42,20 @@ def pixels_of(directions: Array, lens: Lens, size: tuple[int, int]) -> Array:
 def pixel_grid(size: tuple[int, int]) -> NDArray[np.float32]:
     """[H, W, 2] each pixel's own column and row."""
     return np.dstack(np.meshgrid(*(np.arange(n, dtype=np.float32) for n in size[::-1])))
+
+
+def remap(image: Any, where: Any, mixing: int, edge: int = cv2.BORDER_REPLICATE) -> NDArray[Any]:
+    """The values of `image` at the points `where` [H, W, 2]."""
+    none: Any = None
+    return cv2.remap(image, np.asarray(where, np.float32), none, mixing, borderMode=edge)
+
+
+def sparse_points(count: int, cell: int) -> Array:
+    """Coordinates a `cell` apart, along and a little beyond `count` pixels, for `filled_in`."""
+    return (np.arange(-1, count // cell + 2) + 0.5) * cell - 0.5
+
+
+def filled_in(sparse: Any, cell: int, size: tuple[int, int]) -> NDArray[Any]:
+    """[H, W, 2] a smooth map, from its values at the `sparse_points` of the rows and columns."""
+    dense = cv2.resize(np.asarray(sparse, np.float32), None, fx=cell, fy=cell)
+    return dense[cell:, cell:][: size[0], : size[1]]

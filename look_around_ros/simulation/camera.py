@@ -6,58 +6,29 @@ from typing import Any
 
 import cv2
 import numpy as np
-import torch
 
-from look_around_ros.geometry import sphere
+from look_around_ros.geometry import object_views
 from look_around_ros.geometry.lens import Lens
-from look_around_ros.geometry.pixels import to_bytes
-from look_around_ros.geometry.projection import ray_angles
 from look_around_ros.rig.calibration import COEFFICIENTS, Calibration, is_rectified
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.settings.camera import DEFAULT_FOV
-from look_around_ros.settings.motion import Pose, wrap
+from look_around_ros.settings.motion import Pose
 from look_around_ros.settings.rig import Rig
 from look_around_ros.settings.simulation import SimSettings
 from look_around_ros.settings.subjects import OBJECT, SCENE
-from look_around_ros.simulation import objects
 from look_around_ros.simulation.shutter import Past, Renderer, Shutter
-from look_around_ros.worlds.panorama import PanoramaWorld
 
-_USUAL_FOV = {SCENE: DEFAULT_FOV, OBJECT: objects.FOV}
+_USUAL_FOV = {SCENE: DEFAULT_FOV, OBJECT: (39.3, object_views.FOV_DEG)}
+"""For an object, a 4:3 camera whose central square is the agent's view."""
 _EXPOSURE_LAG = 0.25
-_NEAR_POLE, _RAYS_POLE_TO_POLE = math.radians(80), 256
 _NOISY_SHARE, _NOISE_PATTERNS = 50, 4096
 """One value in so many is a level too bright, in a pattern that shifts with each frame."""
 
 
 def panorama_renderer(path: Path) -> Renderer:
-    world = PanoramaWorld.read(path)
-    padded = np.ascontiguousarray(to_bytes(sphere.pad(world.pixels)[0])[:, 1:-1])
+    from look_around_ros.simulation.panorama import PanoramaRenderer  # It loads torch.
 
-    def render(pose: Pose, lens: Lens, size: tuple[int, int]) -> Pixels:
-        if lens.panorama_height(size) < world.height:
-            return to_bytes(world.glimpse(torch.tensor([pose]).float(), lens, size).image[0])
-        return _enlarged(padded, pose, lens, size)
-
-    return render
-
-
-def _enlarged(padded: Pixels, pose: Pose, lens: Lens, size: tuple[int, int]) -> Pixels:
-    """A view that is finer than its panorama, cheaply: only some of its rays are worked out.
-
-    The panorama is `padded` with a row beyond each pole.
-    """
-    reach = math.atan(abs(lens.centre_y) + lens.half_height)
-    near_pole = abs(pose.tilt) + reach > _NEAR_POLE
-    cell = 1 if near_pole else max(1, round(lens.panorama_height(size) / _RAYS_POLE_TO_POLE))
-    y, x = ((torch.arange(-1, n // cell + 2) + 0.5) * (2 * cell / n) - 1 for n in size)
-    pan, tilt = ray_angles(torch.tensor([0.0, float(pose.tilt)]), lens, x, y[:, None])
-    height = len(padded) - 2
-    columns = (1 - (pan + wrap(pose.pan)) / math.pi) * height - 0.5
-    where: Any = torch.stack([columns, (0.5 - tilt / math.pi) * height + 0.5], -1).numpy()
-    where = cv2.resize(where, None, fx=cell, fy=cell)[cell:, cell:][: size[0], : size[1]]
-    view = cv2.remap(padded, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)  # type: ignore[call-overload]
-    return np.asarray(view, np.uint8)
+    return PanoramaRenderer(path)
 
 
 class SimulatedCamera:

@@ -15,8 +15,8 @@ from look_around_ros.settings.simulation import SimSettings
 
 Renderer = Callable[[Pose, Lens, tuple[int, int]], Pixels]
 """What an upright pinhole camera sees."""
-Past = Callable[[float], Pose]
-"""Where the camera pointed so many seconds ago."""
+Past = Callable[[float], Any]
+"""Where the camera pointed so many seconds ago: a Pose, or an Aim if the renderer takes those."""
 _CELL = 16
 """Pixels between the points at which the skew is worked out."""
 _WIDEST_MARGIN = 0.25
@@ -59,21 +59,21 @@ class Shutter:
         ends = (self._attitude(side * self._exposure / 2) for side in (-1, 1))
         step, k = optical.turn(*ends), np.reshape(self._lens.matrix(self._size), (3, 3))
         smeared = np.zeros(3)
-        while np.linalg.norm(step) * k[0, 0] > 1.5:  # Each pass doubles the number of instants.
+        while np.linalg.norm(step) * k[0, 0] > 2:  # Each pass doubles the number of instants.
             step = step / 2
             warp = k @ optical.rotation(step) @ np.linalg.inv(k)
             flags, edge = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
             later = cv2.warpPerspective(pixels, warp, self._size[::-1], None, flags, edge)
             pixels, smeared = cv2.addWeighted(pixels, 0.5, later, 0.5, 0), smeared + step / 2
+        if np.linalg.norm(step) * k[0, 0] > 0.3:
+            pixels = cv2.filter2D(pixels, -1, _short_streak(step[1] * k[0, 0], -step[0] * k[1, 1]))
         view, rows = self._attitude(0.0) @ optical.rotation(smeared), len(self._rays)
         times = ((np.arange(rows) + 0.5) / rows - 0.5) * self._readout
         turns = np.stack([self._attitude(time).T @ view for time in times])
         skew = optical.pixels_of(self._rays @ turns, self._lens, self._size) - self._cells
         where = self._where + cv2.resize(skew.astype(np.float32), self._where.shape[1::-1])
-        return np.asarray(
-            cv2.remap(pixels, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE),  # type: ignore[call-overload]
-            np.uint8,
-        )
+        mixing = cv2.INTER_LINEAR if smeared.any() else cv2.INTER_CUBIC  # Linear adds some blur.
+        return optical.remap(pixels, where, mixing)
 
     def circling(self, render: Renderer) -> Pixels:
         """An object that turns is rendered at three instants, which each row mixes in its way."""
@@ -84,7 +84,7 @@ class Shutter:
         )
         weights = ((weights + 1e-9) / (weights + 1e-9).sum(0)).astype(np.float32)
         views = (render(self._path(self._middle - time), *self._view) for time in instants)
-        seen = (cv2.remap(view, self._where, None, cv2.INTER_LINEAR) for view in views)  # type: ignore[call-overload]
+        seen = (optical.remap(view, self._where, cv2.INTER_LINEAR) for view in views)
         mixed = sum(
             weight[:, None, None] * view for weight, view in zip(weights, seen, strict=True)
         )
@@ -92,3 +92,10 @@ class Shutter:
 
     def _attitude(self, after_middle: float) -> optical.Array:
         return optical.attitude(*self._path(self._middle - after_middle))
+
+
+def _short_streak(x: float, y: float) -> optical.Array:
+    """[3, 3] a kernel that spreads a point as far as a streak of a pixel or two does."""
+    same, slope, bend = np.array([[0, 1, 0], [-0.5, 0, 0.5], [1, -2, 1]])
+    second = x * x * np.outer(same, bend) + y * y * np.outer(bend, same)
+    return np.outer(same, same) + (second + 2 * x * y * np.outer(slope, slope)) / 24
