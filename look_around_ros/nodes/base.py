@@ -18,6 +18,7 @@ from look_around_ros.errors import InputError, describe
 from look_around_ros.nodes.parameters import refuse_retyped
 from look_around_ros.nodes.topics import HEARTBEAT, TOPICS
 from look_around_ros.rig.calibration import LensSource
+from look_around_ros.rig.rig_clock import RigClock
 from look_around_ros.settings.graph import FIELDS, Graph
 from look_around_ros.settings.roles import own_settings
 
@@ -47,6 +48,7 @@ class GraphNode(Node):
         self.graph = graph or Graph.build(given)
         self.rig = self.graph.rig
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._rig_clock = RigClock(time.monotonic())
         for name in given:
             self.undeclare_parameter(name)
         for name, value in own_settings(role, self.graph.values()).items():
@@ -130,7 +132,9 @@ class GraphNode(Node):
 
     def rig_time(self) -> float:
         """Steady seconds as the rig lives them: a simulator's own, under `use_sim_time`."""
-        return self.now_ns() / 1e9 if self.get_clock().ros_time_is_active else time.monotonic()
+        if not self.get_clock().ros_time_is_active:
+            return time.monotonic()
+        return self._rig_clock.read(time.monotonic(), self.now_ns() / 1e9)
 
     def complain(self, text: str) -> None:
         self.get_logger().warning(

@@ -12,9 +12,11 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from look_around_ros.nodes.base import GraphNode
 from look_around_ros.nodes.topics import CONTROL
+from look_around_ros.rig.command import Command
 from look_around_ros.rig.driver import Driver
-from look_around_ros.rig.gate import SETPOINT_PERIOD, Command
+from look_around_ros.rig.pace import SETPOINT_PERIOD
 from look_around_ros.rig.protocol import stamp_ns
+from look_around_ros.rig.stretch import Angles
 from look_around_ros.settings.rig import Rig
 
 TYPES = {
@@ -35,12 +37,18 @@ def tick_period(rig: Rig) -> float:
 def tell_joints(driver: Driver, message: JointState, node: GraphNode) -> None:
     stamp = stamp_ns(message)
     age = (node.now_ns() - stamp) / 1e9
-    driver.joints.update(message.name, message.position, time.monotonic(), stamp, age)
+    driver.joints.update(message.name, message.position, node.rig_time(), stamp, age)
+
+
+def _point(seconds: float, angles: Angles) -> JointTrajectoryPoint:
+    whole, nanoseconds = divmod(math.ceil(seconds * 1e9), 10**9)
+    time_from_start = Duration(sec=whole, nanosec=nanoseconds)
+    return JointTrajectoryPoint(positions=list(angles.values()), time_from_start=time_from_start)
 
 
 class CommandPublisher:
     def __init__(self, node: GraphNode) -> None:
-        self._kind = node.rig.command
+        self._kind, self._rig_time = node.rig.command, node.rig_time
         self._publishers = [
             node.create_publisher(TYPES[self._kind], node.topic(topic), CONTROL)
             for topic in node.rig.command_topics
@@ -55,7 +63,7 @@ class CommandPublisher:
     def hold(self, driver: Driver) -> None:
         """The hold goes out twice, since many controllers subscribe with best effort."""
         began = time.monotonic()
-        if command := driver.hold(began):
+        if command := driver.hold(self._rig_time()):
             time.sleep(_REPEAT)
             if time.monotonic() - began < 5 * _REPEAT:  # After a pause it would be out of date.
                 self.send(command)
@@ -74,13 +82,11 @@ class CommandPublisher:
         if self._kind == "trajectory":
             # A zero stamp means now, on any clock. Without velocities the controller interpolates
             # linearly, so the mean speed is also the peak.
-            seconds, nanoseconds = divmod(math.ceil(command.seconds * 1e9), 10**9)
-            point = JointTrajectoryPoint(
-                positions=angles, time_from_start=Duration(sec=seconds, nanosec=nanoseconds)
-            )
-            message = JointTrajectory(joint_names=names, points=[point])
+            points = [_point(*timed) for timed in (*command.via, (command.seconds, command.angles))]
+            message = JointTrajectory(joint_names=names, points=points)
         elif self._kind == "joint_state":
-            message = JointState(name=names, position=angles, velocity=[command.speed] * len(names))
+            speeds = [command.speeds.get(name, command.speed) for name in names]
+            message = JointState(name=names, position=angles, velocity=speeds)
         elif self._kind == "array":
             message = Float64MultiArray(data=angles)
         else:

@@ -1,5 +1,6 @@
 """driver_node: moves in, commands and arrivals out."""
 
+import math
 import time
 from collections import deque
 from typing import Any
@@ -18,6 +19,9 @@ from look_around_ros.rig.gate import NOT_HOMED
 from look_around_ros.rig.protocol import MOVING, RETURNING, EpisodeState, read_pose, stamp_ns
 from look_around_ros.settings.graph import Graph
 
+_OVERTIME = 0.5
+"""Seconds past the budget at which a head that has fallen behind its route is braked."""
+
 
 class DriverNode(Follower):
     def __init__(self, graph: Graph | None = None, **options: Any) -> None:
@@ -32,6 +36,7 @@ class DriverNode(Follower):
         self._moves: deque[JointState] = deque(maxlen=10)
         self._unanswered: Header | None = None
         """Of the move under way."""
+        self._overdue = math.inf
         self.listen("move", self._on_move)
 
     def not_ready_reason(self) -> str:
@@ -53,7 +58,7 @@ class DriverNode(Follower):
         limits, earlier = self._limits, self._driver
         parked = earlier.parked if earlier and not self.rig.feedback else None
         self._driver = Driver(self.rig, limits.head(), self._commands.send, parked, limits.stops())
-        self._unanswered = None
+        self._unanswered, self._overdue = None, math.inf
         if self.rig.feedback and not self._joints:
             self._joints = self.follow_joints(self._on_joints)
         self._tick_again(resting=False)
@@ -69,7 +74,7 @@ class DriverNode(Follower):
         self._commands.flush()
 
     def _motion(self) -> Motion:
-        return self._driver.motion(time.monotonic()) if self._driver else Motion.STOPPED
+        return self._driver.motion(self.rig_time()) if self._driver else Motion.STOPPED
 
     def _on_joints(self, message: JointState) -> None:
         if self._driver:
@@ -82,6 +87,8 @@ class DriverNode(Follower):
 
     def update(self, state: EpisodeState) -> None:
         """A move is made once it has both come and been announced, so a bag's never is."""
+        if self._driver and state.capture != MOVING:
+            self._driver.cut_short(self.rig_time())
         move = next((m for m in self._moves if stamp_ns(m) == state.move_stamp_ns), None)
         if not (move and self._driver and state.phase in (MOVING, RETURNING)):
             return
@@ -89,27 +96,32 @@ class DriverNode(Follower):
         try:
             if trouble := self.peers.trouble(self.episode, time.monotonic()):
                 raise Fault(trouble)
-            self._driver.move(state.step, read_pose(move), time.monotonic())
+            self._driver.move(state.step, read_pose(move), self.rig_time(), state.route)
         except (Fault, InputError) as error:
             self.fail(str(error))
         else:
             self._unanswered = move.header
+            if state.step == 1 and state.budget.seconds is not None:
+                overdue = self.rig_time() + state.budget.seconds + _OVERTIME
+                self._overdue = min(self._overdue, overdue)
             self._tick_again(resting=False)
 
     def _tick(self) -> None:
         driver = self._driver
         assert driver is not None
         try:
-            driver.tick(time.monotonic())
+            if self.rig_time() > self._overdue:
+                driver.cut_short(self.rig_time())
+            driver.tick(self.rig_time())
             if self.running:
                 self._answer(driver)
         except Fault as fault:
             publishers = self.publisher_names(self.rig.joint_states_topic)
-            flickering = driver.joints.flickering(time.monotonic())
+            flickering = driver.joints.flickering(self.rig_time())
             self.fail(f"{fault}: {publishers}" if flickering else str(fault))
         if self._reported in (Motion.UNKNOWN, Motion.BRAKING) and self._motion() != self._reported:
             self.report()
-        if self.running or driver.braking(time.monotonic()):
+        if self.running or driver.braking(self.rig_time()):
             self._tick_again(resting=self.running and self._unanswered is None and driver.moves > 0)
             return
         self._ticks.cancel()

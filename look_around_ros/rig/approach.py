@@ -17,6 +17,7 @@ class Approach:
         self.progressed = now
         """When the head last got nearer to its target."""
         self._nearest = math.inf
+        self._along = -math.inf
         self._slowness = 2 * STILL / speed
         """Seconds that even an obedient head takes to show that it moves."""
 
@@ -34,12 +35,20 @@ class Approach:
             self._nearest, self.progressed = short, now
         if short <= math.radians(self._rig.tolerance):
             return short <= STILL or now - self.progressed >= self._rig.settle
+        self._check_stall(f"{math.degrees(short):.1f} degrees from its target", joints, now)
+        return False
+
+    def on_route(self, seconds: float, joints: JointTracker, now: float) -> None:
+        """The head is so many `seconds` along its route. Raises Fault if it has stalled."""
+        if seconds > self._along:
+            self._along, self.progressed = seconds, now
+        self._check_stall("on its route", joints, now)
+
+    def _check_stall(self, where: str, joints: JointTracker, now: float) -> None:
         if min(now - self.progressed, joints.heard - joints.still_since) > self.patience:
             raise Fault(
-                f"the head stalled {math.degrees(short):.1f} degrees from its target, "
-                "or its controller is inactive or refuses our commands"
+                f"the head stalled {where}, or its controller is inactive or refuses our commands"
             )
-        return False
 
     def check(self, now: float) -> None:
         """Raises Fault once the arrival is overdue."""

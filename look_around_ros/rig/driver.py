@@ -8,10 +8,12 @@ from collections.abc import Callable
 from look_around_ros.errors import Fault
 from look_around_ros.rig import gate, turns
 from look_around_ros.rig.approach import Approach
-from look_around_ros.rig.gate import Command, MotionGate
+from look_around_ros.rig.command import Command
+from look_around_ros.rig.gate import MotionGate
 from look_around_ros.rig.joints import JointTracker
 from look_around_ros.rig.pauses import Pauses
 from look_around_ros.rig.peers import SILENCE
+from look_around_ros.rig.route import Route
 from look_around_ros.rig.stretch import Angles, distance
 from look_around_ros.rig.turn_trial import TurnTrial
 from look_around_ros.settings.motion import Head, Pose, Range, wrap
@@ -25,6 +27,8 @@ _STRAYING = 0.3
 """Seconds. A shorter time off course may be one false reading."""
 _BRAKED = 0.15
 """Seconds of stillness after a hold that show that the head has stopped."""
+_ROUTE_START = math.radians(6)
+"""How far from the head a route may begin. It is planned from a glimpse's corrected pose."""
 
 
 class Motion(str, enum.Enum):
@@ -71,6 +75,8 @@ class Driver:
         self._gate: MotionGate | None = None
         self._trial: TurnTrial | None = None
         self._target: Angles = {}
+        self._route_turns: float | None = None
+        """Added to the pans of this step's continuous route, if it has one."""
         self._pauses = Pauses()
         self._heard: float | None = None
         self._on_course = 0.0
@@ -82,16 +88,27 @@ class Driver:
         """Where the head ends up if it is given no further command."""
         return self._gate.goal if self._gate else self._parked
 
-    def move(self, step: int, displacement: Pose, now: float) -> None:
-        """Apply each step once, in order. A repeat changes nothing."""
-        if step < self.moves or self._held_at is not None:
+    def move(self, step: int, displacement: Pose, now: float, route: Route | None = None) -> None:
+        """Apply each step once, in order. A repeat changes nothing, unless it revises a `route`.
+
+        A continuous `route` is followed in place of the `displacement`.
+        """
+        if self._held_at is not None:
+            return
+        if step < self.moves:
+            if route and step == self.moves - 1 and self._gate and self._on_route:
+                self._gate.take_route(self._path(route), now)
             return
         self._allow_for_pause(now)
         if step != self.moves or (step > 0 and self.arrival is None):
             raise Fault(f"move {step} is out of turn, as after a node's restart")
         if not all(map(math.isfinite, displacement)) or (step == 0 and any(displacement)):
             raise Fault(f"move {step} is not a possible displacement: {displacement}")
-        if self._gate:
+        self._route_turns = None
+        if self._gate and route:
+            self._route_turns = self._turns_to(route.start)
+            self._gate.take_route(self._path(route), now)
+        elif self._gate:
             self._target = self._displaced(displacement)
         elif not self.rig.feedback and self._parked is None:
             zero = self.rig.angles(self.head.clamp(Pose(0.0, 0.0)))
@@ -99,9 +116,17 @@ class Driver:
             self._parked = zero
         self.moves, self.arrival = step + 1, None
         self._approach = Approach(self.rig, self.head.speed, max(now, self._homing_until))
-        if self._gate:
+        if self._gate and route:
+            self._gate.follow(now)
+        elif self._gate:
             self._reckon(now)
-            self._gate.advance(self._aim(), now)
+            self._gate.advance(self._within_reach(self._target), now)
+
+    def cut_short(self, now: float) -> None:
+        """Brake a continuous route, and arrive wherever that ends."""
+        if self._gate and self._on_route:
+            self._gate.brake(now)
+            self._target = self._gate.goal
 
     def tick(self, now: float) -> Pose | None:
         """Returns the measured pose on the one tick at which the head has arrived."""
@@ -125,6 +150,8 @@ class Driver:
         there = self._advance(self._gate, now) if self._gate else self._arm(now)
         if there:
             pan, tilt = self.joints.pose
+            if self._route_turns is not None:
+                self._target = self.rig.angles(self.joints.pose)
             self.arrival = Pose(wrap(pan) if self.head.pan.continuous else pan, tilt)
         else:
             self._approach.check(now)
@@ -179,10 +206,29 @@ class Driver:
             )
         return self.rig.angles(self.head.clamp(target))
 
-    def _aim(self) -> Angles:
+    @property
+    def _on_route(self) -> bool:
+        return self._gate is not None and self._gate.progress is not None
+
+    def _turns_to(self, start: Pose) -> float:
+        """The whole turns from a route's `start` to the head. Raises Fault if it is elsewhere."""
+        if not self.rig.feedback:
+            raise Fault("refused a route: a rig without feedback cannot follow one")
+        pose = self.joints.pose
+        if not self.head.distance(start, pose) <= _ROUTE_START + math.radians(self.rig.tolerance):
+            raise Fault("refused a route that does not begin where the head is")
+        return math.tau * round((pose.pan - start.pan) / math.tau)
+
+    def _path(self, route: Route) -> list[Angles]:
+        assert self._route_turns is not None
+        route.check(self.head)
+        turned = (Pose(pan + self._route_turns, tilt) for pan, tilt in route.poses)
+        return [self._within_reach(self.rig.angles(pose)) for pose in turned]
+
+    def _within_reach(self, angles: Angles) -> Angles:
         return {
             name: turns.unambiguous(name, self._limits[name], self.joints).clamp(angle)
-            for name, angle in self._target.items()
+            for name, angle in angles.items()
         }
 
     def _arm(self, now: float) -> bool:
@@ -200,7 +246,7 @@ class Driver:
             if doubtful and not self.rig.streams:
                 self._trial = TurnTrial(joints, doubtful, self.head.speed, self._send)
                 return False
-        self._gate = MotionGate(self.rig, self._limits, self.head.speed, self.joints, self._send)
+        self._gate = MotionGate(self.rig, self._limits, self.head, self.joints, self._send)
         self._target, self._on_course = self._gate.goal, now
         return True
 
@@ -213,7 +259,12 @@ class Driver:
 
     def _advance(self, motion: MotionGate, now: float) -> bool:
         """Returns whether the head has settled at its target."""
-        joints, aim = self.joints, self._aim()
+        if (progress := motion.progress) is not None:
+            self._approach.on_route(progress, self.joints, now)
+            motion.follow(now)
+            self._target = motion.goal
+            return False
+        joints, aim = self.joints, self._within_reach(self._target)
         motion.advance(aim, now)
         if not self._approach.there(distance(aim, joints.angles), joints, now):
             return False

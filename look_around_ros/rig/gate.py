@@ -11,7 +11,8 @@ Its laws, which test_gate.py checks against the true motion of a head:
    the head back to an old reading, or on towards a limit.
 
 They rest on one rule: a command reaches only a short way past the latest reading. So the head is
-always known to be on a short stretch, and it soon stops if its driver is paused or killed.
+always known to be on a short stretch of its move or route, and it soon stops if its driver is
+paused or killed.
 
 Two commands come before a gate can exist, because the head's position is not known yet: `home`,
 and the slow one of turn_trial.py.
@@ -19,30 +20,30 @@ and the slow one of turn_trial.py.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 
 from look_around_ros.errors import Fault
+from look_around_ros.rig import pace
+from look_around_ros.rig.command import Command
+from look_around_ros.rig.following import FOLLOWERS, Follower
 from look_around_ros.rig.joints import STILL, JointTracker
-from look_around_ros.rig.stretch import NEGLIGIBLE, Angles, Stretch, along, between, distance
-from look_around_ros.settings.motion import Range
+from look_around_ros.rig.stretch import (
+    NEGLIGIBLE,
+    Angles,
+    Stretch,
+    Stretches,
+    along,
+    between,
+    distance,
+)
+from look_around_ros.rig.track import Track
+from look_around_ros.settings.motion import Head, Range
 from look_around_ros.settings.rig import Rig
 
-SETPOINT_PERIOD = 0.0105
-"""Least seconds between setpoints. A controller at 100 Hz or less then never gets one too many."""
-_SETPOINT_TRAVEL = 0.01
-"""Seconds of travel in one setpoint. A late one does not catch up."""
-_SETPOINT_LEAD = 0.2
-"""Seconds of travel by which setpoints may run ahead of the head."""
-_HORIZON = Range(1.0, 2.0)
-"""Seconds of travel in one timed command: `timeout`, within these bounds."""
-_LONGEST_STRETCH = math.radians(120)
-"""Well under half a turn, since a controller takes a continuous joint the short way round."""
 _RENEWAL = 0.4
 """The share of a stretch that is left when the next command goes out."""
 _RESEND = 0.5
 """Seconds without motion after which a command is taken to be lost."""
-_DELIVERY = 0.02
-"""Seconds for a message to reach the controller, or to come from it."""
 _OVERSHOOT = 0.1
 """Seconds of travel by which a head may ring about its stretch."""
 _LONGEST_LAG = 0.5
@@ -56,14 +57,6 @@ NOT_HOMED = (
 )
 
 
-@dataclass(frozen=True)
-class Command:
-    angles: Angles
-    """Of all the rig's joints, in order."""
-    seconds: float
-    speed: float
-
-
 class MotionGate:
     """Works in joint angles, on a steady clock."""
 
@@ -71,18 +64,20 @@ class MotionGate:
         self,
         rig: Rig,
         limits: dict[str, Range],
-        speed: float,
+        head: Head,
         joints: JointTracker,
         send: Callable[[Command], None],
     ) -> None:
         """`limits` are those of the joints that move. `joints` must show the head at rest."""
-        self._rig, self._limits, self._speed = rig, limits, speed
+        self._rig, self._limits, self._head, self._speed = rig, limits, head, head.speed
         self._joints, self._publish = joints, send
         self._tolerance = math.radians(rig.tolerance)
-        reach = max(speed * _HORIZON.clamp(rig.timeout), 3 * self._tolerance)
-        self._reach = min(reach, _LONGEST_STRETCH)
+        self._reach = pace.reach(rig, head.speed)
         angles = joints.angles
-        self._stretches = {name: Stretch(*[angles[name]] * 3) for name in limits}
+        self._stretches = Stretches({name: Stretch(*[angles[name]] * 3) for name in limits})
+        self._path: list[Angles] = []
+        """Of a route that the head has not set off on yet."""
+        self._follower: Follower | None = None
         self._held = {name: angle for name, angle in angles.items() if name not in limits}
         self._departed: float | None = None
         """When the present move began."""
@@ -99,17 +94,23 @@ class MotionGate:
     @property
     def goal(self) -> Angles:
         """Where the head stops if it hears no more."""
-        return {name: stretch.goal for name, stretch in self._stretches.items()}
+        return self._course.goal
+
+    @property
+    def progress(self) -> float | None:
+        """Seconds along its route that the head has been seen to get, while it follows one."""
+        if self._follower:
+            return self._follower.track.progress
+        return 0.0 if self._path else None
 
     def reckoned(self, now: float) -> Angles:
-        return {name: stretch.reckoned(now) for name, stretch in self._stretches.items()}
+        return self._course.reckoned(now)
 
     def strayed(self) -> str | None:
         """A joint that is where none of our commands can have put it."""
         angles = self._joints.angles
-        for name, stretch in self._stretches.items():
-            off = angles[name] - between(angles[name], stretch.reached, stretch.goal)
-            if abs(off) > self._tolerance + self._speed * _OVERSHOOT:
+        for name, off in self._course.off_course(angles).items():
+            if off > self._tolerance + self._speed * _OVERSHOOT:
                 return name
         return next(
             (n for n, held in self._held.items() if abs(angles[n] - held) > self._tolerance), None
@@ -121,18 +122,50 @@ class MotionGate:
 
     def advance(self, target: Angles, now: float) -> None:
         """Send the head on towards `target`, if that is safe and needed now. Call it often."""
-        for name, angle in target.items():
-            if not self._limits[name].holds(angle):
-                raise Fault(f"refused to turn {name} to {math.degrees(angle):.1f} degrees")
-        if self._holding or not self._joints.fresh(now) or self.strayed():
+        self._refuse_outside(target)
+        if not self._may_move(now):
             return
-        if self._departed is None and not self._depart(now):
-            return
-        self._hear(now)
         if self._rig.streams:
             self._next_setpoint(target, now)
         else:
             self._next_stretch(target, now)
+
+    def take_route(self, path: list[Angles], now: float) -> None:
+        """Begin a route at rest, or revise the one that is being followed if it is not too late.
+
+        Its points are a `route.STEP` apart, and where the head is stands in for the first.
+        """
+        for angles in path[1:]:
+            self._refuse_outside(angles)
+        if self._follower:
+            self._follower.revise(path, now)
+        elif self._departed is None:
+            self._path = path
+
+    def brake(self, now: float) -> None:
+        """End the route as soon as the acceleration allows."""
+        if self._follower:
+            self._follower.brake(now)
+        self._path = []
+
+    def follow(self, now: float) -> None:
+        """Send the head on along its route, as `advance` does, until `progress` is None."""
+        if not self._may_move(now):
+            return
+        if self._follower is None:
+            path, self._path = [self.goal, *self._path[1:]], []
+            self._follower = FOLLOWERS[self._rig.command](path, self._head, self._joints, now)
+        follower, angles, goal = self._follower, self._joints.angles, self.goal
+        if follower.finished and follower.track.left <= self._tolerance and now >= self.due:
+            for name, end in goal.items():
+                self._stretches[name] = Stretch(angles[name], end, end, self._speed, now)
+            self._follower = None
+        elif not self._leapt(now) and (command := follower.next_command(now, self._lost(now))):
+            if not self._changes and self._lost(now):
+                self._set_off = now
+            if command.angles != goal:
+                self.due = now + command.seconds
+            self._transmit(command, now)
 
     def hold(self, now: float) -> Command | None:
         """Brake, and never move again. Call it again as readings come: it may brake harder."""
@@ -143,20 +176,43 @@ class MotionGate:
             self._hear(now)
         elif not joints.jumped(now):
             return None  # Something else has the head, or the readings are false.
-        stops = self._furthest(now, later=_DELIVERY)
+        stops = self._furthest(now, later=pace.DELIVERY)
         if self._standing(now):
-            stops = self._reached
+            stops = self._course.reached
         elif again and joints.heard - joints.still_since > _SLOWEST_START:
             return None  # It seems to stand, and a nearer stop could only start it again.
         if distance(stops, self.goal) < NEGLIGIBLE:
             return None
         # A controller starts either from where the head is or from where it should be.
-        way = max(distance(stops, end) for end in (self._hindmost(now), self.reckoned(now)))
-        for name, stretch in self._stretches.items():
-            stretch.start = stretch.goal = stops[name]
+        if self._follower:
+            way = self._follower.track.longest_way(stops, now + pace.DELIVERY)
+        else:
+            way = max(distance(stops, end) for end in (self._hindmost(now), self.reckoned(now)))
+        self._course.stop_at(stops, now)
         seconds = max(way / self._speed, _SHORTEST_HOLD)
         self.due = now + seconds
         return self._send(seconds, now)
+
+    @property
+    def _course(self) -> Stretches | Track:
+        return self._follower.track if self._follower else self._stretches
+
+    def _refuse_outside(self, angles: Angles) -> None:
+        for name, angle in angles.items():
+            if not self._limits[name].holds(angle):
+                raise Fault(f"refused to turn {name} to {math.degrees(angle):.1f} degrees")
+
+    def _may_move(self, now: float) -> bool:
+        if self._holding or not self._joints.fresh(now) or self.strayed():
+            return False
+        if self._departed is None and not self._depart(now):
+            return False
+        self._hear(now)
+        return True
+
+    def _lost(self, now: float) -> bool:
+        """Whether the latest command seems not to have reached the controller."""
+        return self._course.left > self._tolerance and min(self._idle(), now - self._sent) > _RESEND
 
     def _depart(self, now: float) -> bool:
         joints = self._joints
@@ -175,16 +231,14 @@ class MotionGate:
         changed = self._joints.still_since
         if len(self._changes) < 2 and changed > max([self._departed or 0.0, *self._changes]):
             self._changes.append(changed)
-        for name, stretch in self._stretches.items():
-            angle = self._joints.angles[name]
-            stretch.reached = between(angle, stretch.reached, stretch.reckoned(now))
+        self._course.hear(self._joints.angles, self._joints.heard if self._follower else now)
 
     def _next_setpoint(self, target: Angles, now: float) -> None:
-        if now - self._sent < SETPOINT_PERIOD:
+        if now - self._sent < pace.SETPOINT_PERIOD:
             return
-        lead = self._speed * (_SETPOINT_LEAD + now - self._joints.heard) + self._tolerance
-        if distance(self._reached, self.goal) < min(lead, _LONGEST_STRETCH):
-            setpoint = along(self.goal, target, self._speed * _SETPOINT_TRAVEL)
+        lead = self._speed * (pace.SETPOINT_LEAD + now - self._joints.heard) + self._tolerance
+        if self._course.left < min(lead, pace.LONGEST_STRETCH):
+            setpoint = along(self.goal, target, self._speed * pace.SETPOINT_TRAVEL)
             if setpoint != self.goal:
                 self.due = now
             for name, stretch in self._stretches.items():
@@ -193,9 +247,8 @@ class MotionGate:
         self._send(0.0, now)
 
     def _next_stretch(self, target: Angles, now: float) -> None:
-        left = distance(self._reached, self.goal)
-        running_out = self.goal != target and left < _RENEWAL * self._reach
-        lost = left > self._tolerance and min(self._idle(), now - self._sent) > _RESEND
+        running_out = self.goal != target and self._course.left < _RENEWAL * self._reach
+        lost = self._lost(now)
         if not (running_out or lost) or self._leapt(now):
             return
         reached = self._hindmost(now)  # Timed from there, the command is never too fast.
@@ -218,10 +271,6 @@ class MotionGate:
         self.due = now + seconds
         self._send(seconds, now)
 
-    @property
-    def _reached(self) -> Angles:
-        return {name: stretch.reached for name, stretch in self._stretches.items()}
-
     def _leapt(self, now: float) -> bool:
         """Whether the latest reading is further from the one before than `speed` can explain."""
         return self._joints.latest_step > self._speed * self._joints.age(now) + STILL
@@ -229,7 +278,7 @@ class MotionGate:
     def _hindmost(self, now: float) -> Angles:
         """The furthest back that the head can be."""
         if not self._rig.feedback:
-            return self.reckoned(now - _DELIVERY)
+            return self.reckoned(now - pace.DELIVERY)
         angles = self._joints.angles
         return {
             name: max(angles[name], stretch.reached, key=lambda a: abs(a - stretch.goal))
@@ -237,11 +286,9 @@ class MotionGate:
         }
 
     def _furthest(self, now: float, later: float = 0.0) -> Angles:
-        age = math.inf if self._joints.jumped(now) else self._joints.age(now) + _DELIVERY
+        age = math.inf if self._joints.jumped(now) else self._joints.age(now) + pace.DELIVERY
         age += self._feedback_lag(now) + later
-        return {
-            name: stretch.furthest(now + later, age) for name, stretch in self._stretches.items()
-        }
+        return self._course.furthest(now + later, age)
 
     def _feedback_lag(self, now: float) -> float:
         """Stamps may hide that readings are late. The start of each move shows it."""
@@ -261,26 +308,30 @@ class MotionGate:
         """Whether the head stands short of its goal, jammed or without having got the command."""
         joints, timeout = self._joints, self._rig.timeout
         age = joints.age(now)
-        if (
-            age > timeout / 4
-            or joints.jumped(now)
-            or distance(self._reached, self.goal) <= self._tolerance
-        ):
+        if age > timeout / 4 or joints.jumped(now) or self._course.left <= self._tolerance:
             return False
-        commanded = self._set_off if self._rig.streams else self._sent
+        often = self._rig.streams or (self._follower and self._rig.command != "trajectory")
+        commanded = self._set_off if often else self._sent
         unmoved = joints.heard - max(joints.still_since, commanded) - self._feedback_lag(now)
         return unmoved - age > _SLOWEST_START or self._idle() - age > timeout
 
     def _send(self, seconds: float, now: float) -> Command:
-        angles, joints = self._held | self.goal, self._joints
+        return self._transmit(Command(self.goal, seconds, self._speed), now)
+
+    def _transmit(self, command: Command, now: float) -> Command:
+        via = tuple((seconds, self._for_controller(angles)) for seconds, angles in command.via)
+        seconds, angles = max(command.seconds, _SHORTEST), self._for_controller(command.angles)
+        self._sent, command = now, replace(command, angles=angles, seconds=seconds, via=via)
+        self._publish(command)
+        return command
+
+    def _for_controller(self, moved: Angles) -> Angles:
+        angles, joints = self._held | moved, self._joints
         for name, limits in self._limits.items():
             # It gets the equivalent angle nearest to the reported one, unless that proved wrong.
             if limits.continuous and not joints.shifted(name):
                 angles[name] += joints.reported[name] - joints.angles[name]
-        ordered = {name: angles[name] for name in self._rig.joints}
-        self._sent, command = now, Command(ordered, max(seconds, _SHORTEST), self._speed)
-        self._publish(command)
-        return command
+        return {name: angles[name] for name in self._rig.joints}
 
 
 def home(rig: Rig, angles: Angles, speed: float, send: Callable[[Command], None]) -> float:

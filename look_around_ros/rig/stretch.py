@@ -35,6 +35,42 @@ class Stretch:
         return between(self.goal, angle - way, angle + way)
 
 
+class Stretches(dict[str, Stretch]):
+    """Where a head can be on a straight move, by joint. `Track` is the same for a route."""
+
+    @property
+    def goal(self) -> Angles:
+        return {name: stretch.goal for name, stretch in self.items()}
+
+    @property
+    def reached(self) -> Angles:
+        return {name: stretch.reached for name, stretch in self.items()}
+
+    @property
+    def left(self) -> float:
+        return distance(self.reached, self.goal)
+
+    def reckoned(self, now: float) -> Angles:
+        return {name: stretch.reckoned(now) for name, stretch in self.items()}
+
+    def furthest(self, now: float, age: float) -> Angles:
+        return {name: stretch.furthest(now, age) for name, stretch in self.items()}
+
+    def off_course(self, angles: Angles) -> Angles:
+        return {
+            name: abs(angles[name] - between(angles[name], stretch.reached, stretch.goal))
+            for name, stretch in self.items()
+        }
+
+    def hear(self, angles: Angles, now: float) -> None:
+        for name, stretch in self.items():
+            stretch.reached = between(angles[name], stretch.reached, stretch.reckoned(now))
+
+    def stop_at(self, stop: Angles, now: float) -> None:
+        for name, stretch in self.items():
+            stretch.start = stretch.goal = stop[name]
+
+
 def distance(start: Angles, end: Angles) -> float:
     """The travel of the joint that moves furthest."""
     return max(abs(end[name] - angle) for name, angle in start.items())

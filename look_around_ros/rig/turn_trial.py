@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 
 from look_around_ros.errors import Fault
-from look_around_ros.rig.gate import Command
+from look_around_ros.rig.command import Command
 from look_around_ros.rig.joints import STILL, JointTracker
 
 _SPEED = math.radians(10)

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from look_around_ros.rig import gate, turns
+from look_around_ros.rig import pace, turns
 from look_around_ros.rig.joints import JointTracker
 from look_around_ros.rig.protocol import RUNNING
 from look_around_ros.rig.ticket import Ticket
@@ -47,9 +47,9 @@ SAFEGUARDS = {
     "tickets": ("unasked", Ticket, "admits", lambda self, state: state.status == RUNNING),
     "the check at the start": ("unasked", turns, "place", place_anywhere),
     "the readings' age": ("hold", JointTracker, "age", lambda self, now: 0.0),
-    "the horizon": ("stale", gate, "_HORIZON", Range(5, 5)),
-    "short stretches": ("limits", gate, "_LONGEST_STRETCH", math.inf),
-    "even setpoints": ("speed", gate, "_SETPOINT_TRAVEL", 0.011),
+    "the horizon": ("stale", pace, "_HORIZON", Range(5, 5)),
+    "short stretches": ("limits", pace, "LONGEST_STRETCH", math.inf),
+    "even setpoints": ("speed", pace, "SETPOINT_TRAVEL", 0.011),
 }
 
 

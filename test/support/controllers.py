@@ -3,6 +3,8 @@
 They share no code with the simulated rig, and they enforce no limits, as most real ones do not.
 """
 
+import bisect
+import itertools
 import math
 
 
@@ -47,42 +49,48 @@ class Controller:
 class SpeedController(Controller):
     """A pan-tilt unit's own: each joint goes to its goal at the given speed."""
 
-    goals, speed = None, 0.0
+    goals, speeds = None, None
 
     def take(self, command):
-        self.goals, self.speed = command.angles, command.speed
+        self.goals = command.angles
+        self.speeds = dict.fromkeys(command.angles, command.speed) | command.speeds
+        assert min(self.speeds.values()) > 0
 
     def advance(self, seconds):
-        way = self.speed * self.scaling * seconds
         for name, goal in (self.goals or {}).items():
-            motor = self.motors[name]
+            motor, way = self.motors[name], self.speeds[name] * self.scaling * seconds
             if not motor.jammed:
                 motor.setpoint += max(-way, min(way, goal - motor.setpoint))
         super().advance(seconds)
 
 
 class TrajectoryController(Controller):
-    """It interpolates from the measured angle, or from its last setpoint, to the point.
+    """It interpolates from the measured angle, or from its last setpoint, through the points.
 
-    A joint that the URDF calls continuous is taken there the short way.
+    A joint that the URDF calls continuous is taken to the first the short way.
     """
 
     def __init__(self, angles, lag=0.0, from_setpoint=False, continuous=()):
         super().__init__(angles, lag)
         self.from_setpoint, self.continuous = from_setpoint, continuous
-        self.lines, self.elapsed, self.seconds = {}, 0.0, 1.0
+        self.lines, self.times, self.elapsed = {}, [0.0, 1.0], 0.0
 
     def take(self, command):
-        assert set(command.angles) == set(self.motors) and command.seconds > 0
-        for name, goal in command.angles.items():
-            motor = self.motors[name]
+        points = [*command.via, (command.seconds, command.angles)]
+        self.times, self.elapsed = [0.0, *(seconds for seconds, _ in points)], 0.0
+        assert all(earlier < later for earlier, later in itertools.pairwise(self.times))
+        assert all(set(angles) == set(self.motors) for _, angles in points)
+        for name, motor in self.motors.items():
             start = motor.setpoint if self.from_setpoint else motor.angle
-            way = short_way(goal - start) if name in self.continuous else goal - start
-            self.lines[name] = start, way
-        self.elapsed, self.seconds = 0.0, command.seconds
+            line = [angles[name] for _, angles in points]
+            turns = line[0] - start - short_way(line[0] - start) if name in self.continuous else 0
+            self.lines[name] = [start, *(angle - turns for angle in line)]
 
     def advance(self, seconds):
-        self.elapsed += seconds * self.scaling
-        for name, (start, way) in self.lines.items():
-            self.motors[name].setpoint = start + way * min(1.0, self.elapsed / self.seconds)
+        times = self.times
+        self.elapsed = min(self.elapsed + seconds * self.scaling, times[-1])
+        after = max(1, bisect.bisect_left(times, self.elapsed))
+        share = (self.elapsed - times[after - 1]) / (times[after] - times[after - 1])
+        for name, line in self.lines.items():
+            self.motors[name].setpoint = line[after - 1] + share * (line[after] - line[after - 1])
         super().advance(seconds)

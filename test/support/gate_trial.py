@@ -1,13 +1,18 @@
 """One random life of a rig on a made-up clock, judged by the true motion of its head."""
 
 import collections
+import copy
 import math
 import random
 
+from routes import some_route
+
 from look_around_ros.errors import Fault
+from look_around_ros.rig import pace
 from look_around_ros.rig.driver import Driver
 from look_around_ros.rig.limits import resolve_head
 from look_around_ros.rig.protocol import RUNNING, EpisodeState
+from look_around_ros.rig.route import STEP
 from look_around_ros.rig.ticket import Ticket
 from look_around_ros.settings.motion import Pose
 from look_around_ros.settings.rig import Rig
@@ -33,6 +38,8 @@ EVENTS = {
     "jam": 1,
     "slider": 1,
     "push": 1,
+    "revise": 3,
+    "cut short": 1,
 }
 
 
@@ -55,9 +62,13 @@ class Node:
         if self.driver:
             self.driver.joints.update(angles, angles.values(), self.trial.now, stamp_ns, age)
 
-    def move(self, step, displacement):
+    def move(self, step, displacement, route=None):
         if self.running:
-            self._guarded(self.driver.move, step, displacement)
+            self._guarded(lambda now: self.driver.move(step, displacement, now, route))
+
+    def cut_short(self):
+        if self.running:
+            self.driver.cut_short(self.trial.now)
 
     def tick(self):
         return self._guarded(self.driver.tick) if self.driver else None
@@ -86,6 +97,8 @@ class Trial:
         self.log, self.faults, self.arrivals = [], [], 0
         self.inbox, self.readings, self.commands = [], collections.deque(maxlen=30), []
         self.bag, self.target, self.step = [], None, -1
+        self.route, self.route_began, self.routes_done = None, 0.0, 0
+        self.route_share = rng.choice([0, 0.7, 1]) if self.rig.feedback else 0
         self.until = collections.defaultdict(lambda: -math.inf)
         """When each kind of trouble ends."""
         self.next_tick = self.next_reading = 0.0
@@ -96,7 +109,7 @@ class Trial:
             [],
         )
 
-        self.asked = False
+        self.asked, self.lost = False, (-math.inf, None)
         self.rested, self.goal = 0.0, self.controller.angles
         tolerance = math.radians(self.rig.tolerance)
         self.judge = Judge(self.limits, self.head.speed, tolerance, self.lag, self.goal)
@@ -172,13 +185,20 @@ class Trial:
         if event == "start" and self.can_start():
             state = EpisodeState(f"{self.now}", RUNNING, tickets=(self.node.ticket.word,))
             self.asked, self.target, self.step, self.bag = True, None, 0, []
+            self.route = None
             self.post("announce", state)
             self.post("move", 0, Pose(0.0, 0.0))
         elif event == "stop":
             self.inbox.append(("stop",))
         elif event == "kill":
             self.node, self.inbox, self.asked = self.make_node(self), [], False
-            self.judge.stopped(False, self.goal)
+            self.judge.stopped(False, self.goal, self.commanded())
+        elif event == "revise" and self.route and self.asked:
+            kept = 2 + round((self.now - self.route_began + rng.choice([0, 0.3, 1.3])) / STEP)
+            self.route = self.some_route(self.route.poses[:kept])
+            self.post("move", self.step, Pose(0.0, 0.0), self.route)
+        elif event == "cut short":
+            self.inbox.append(("cut_short",))
         elif event == "replay" and not self.node.running and not self.inbox:
             self.until["replay"], self.playing = self.now + 3, list(self.bag)
         elif event == "clock jump":
@@ -222,6 +242,7 @@ class Trial:
             self.goal = command.angles
         if self.lose and self.node.running:
             self.lose -= 1
+            self.lost = self.now, command
             self.until["false"] = max(self.until["false"], self.now + 1)
             return
         if not self.rig.feedback and not self.node.driver.moves:
@@ -235,7 +256,28 @@ class Trial:
         informed = all(self.now > self.until[trouble] + 0.4 for trouble in troubles)
         informed &= not -10 < self.skew < 0  # Such stamps say that the readings are old.
         self.asked = False
-        self.judge.stopped(informed, self.goal)
+        self.judge.stopped(informed, self.goal, self.commanded())
+
+    def commanded(self):
+        """Along a route: every place that the head goes through if it hears no more."""
+        if self.route is None:
+            return None
+        twin, places = copy.deepcopy(self.controller), [self.controller.angles]
+        for command in self.commands:
+            twin.take(command)
+        twin.scaling = 1.0
+        for motor in twin.motors.values():
+            motor.jammed = False
+        if self.now < self.lost[0] + 3:  # A lost command was given all the same.
+            places += [self.lost[1].angles, *(angles for _, angles in self.lost[1].via)]
+        for _ in range(200):
+            twin.advance(2 * CYCLE)
+            places.append(twin.angles)
+        return places
+
+    def some_route(self, kept):
+        head = pace.routed(self.rig, self.head)
+        return some_route(self.random, head, kept, self.random.choice([3, 15, 40]))
 
     def wait(self, seconds):
         for _ in range(round(seconds / CYCLE)):
@@ -284,6 +326,12 @@ class Trial:
             self.arrivals += 1
             goal = self.some_pose()
             self.step += 1
+            if self.route:
+                self.route, self.target, self.routes_done = None, None, self.routes_done + 1
+            if self.random.random() < self.route_share:
+                self.route, self.route_began = self.some_route([arrival]), self.now
+                self.post("move", self.step, Pose(0.0, 0.0), self.route)
+                return
             self.post("move", self.step, self.head.move(self.target or arrival, goal))
             self.target = goal
 

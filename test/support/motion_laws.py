@@ -37,9 +37,10 @@ class Judge:
         if outside <= self.tolerance:
             self.stopped_at = self.furthest = None
 
-    def stopped(self, informed, goal):
-        """By a hold or a kill, on its way to `goal`."""
+    def stopped(self, informed, goal, commanded=None):
+        """By a hold or a kill, on its way to `goal`: straight, or through `commanded` places."""
         if self.stopped_at is None:
+            self.commanded = commanded
             seconds = (BRAKING if informed else HORIZON) + 2 * self.lag + self.delivery
             self.run_on = self.speed * seconds + self.tolerance
             self.stopped_at, self.goal, self.furthest = self.angles, goal, dict(self.angles)
@@ -66,6 +67,9 @@ class Judge:
             raise Broken(
                 "hold" if self.run_on else "unasked", f"{math.degrees(way):.1f} degrees on"
             )
+        if self.furthest and self.commanded:
+            self._watch_route(angles, freed)
+            return
         for name, furthest in (self.furthest or {}).items():
             forward = math.copysign(1, self.goal[name] - self.stopped_at[name])
             back = (furthest - angles[name]) * forward
@@ -73,6 +77,13 @@ class Judge:
                 raise Broken("hold", f"{name} went {math.degrees(back):.1f} degrees back")
             if back < 0 or freed:
                 self.furthest[name] = angles[name]
+
+    def _watch_route(self, angles, freed):
+        for name, angle in angles.items():
+            passed = [place[name] for place in self.commanded]
+            beyond = max(min(passed) - angle, angle - max(passed))
+            if beyond > self.speed * self.delivery + SLACK and not freed:
+                raise Broken("hold", f"{name} went {math.degrees(beyond):.1f} degrees astray")
 
     def _outside(self, name, angle):
         low, high = self.limits.get(name, [self.began[name]] * 2)
