@@ -1,8 +1,10 @@
 """replay_node: shows a bag's glimpses and beliefs at their recorded pace. It commands nothing."""
 
 import math
+import queue
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,7 @@ from look_around_ros.rig.frame import Frame
 from look_around_ros.sequencer.replay import replay
 from look_around_ros.settings.graph import Graph
 
-_LONGEST_WAIT = 5.0
+_LONGEST_WAIT, _TURN = 5.0, 0.1
 
 
 class ReplayNode(GraphNode):
@@ -26,7 +28,8 @@ class ReplayNode(GraphNode):
         if not self.graph.options.bag:
             raise InputError("bag must name the bag to replay")
         self._bag = Bag(Path(self.graph.options.bag).expanduser())
-        self._display, self._glimpses = Display(self), self.publisher("glimpse")
+        self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._display, self._glimpses = Display(self, self._jobs.put), self.publisher("glimpse")
         self._offset = -math.inf
         """From the bag's clock to the steady one."""
         self._closing = threading.Event()
@@ -39,22 +42,32 @@ class ReplayNode(GraphNode):
 
     def _play(self) -> None:
         status = run_reporting("replay_node", self._show_all)
-        if (status or self.graph.options.once) and not self._closing.is_set():
+        if not self._closing.is_set():
             self.exit_status = status
 
     def _show_all(self) -> int:
         choice, out = self.graph.choice, Path(self.graph.options.out).expanduser()
         agent = choice.agent if "agent" in self.given else None
         replay(self._bag, self.rig, agent, choice.device, out, show=self._show)
+        if not self.graph.options.once:
+            self._draw_for(math.inf)
         return 0
 
     def _show(self, folder: EpisodeFolder, explorer: Explorer, frame: Frame) -> None:
-        """At the recorded pace. Closing ends the replay as Ctrl-C would."""
+        """At the recorded pace."""
         assert frame.time is not None
-        due = self._offset + frame.time - time.monotonic()
-        if self._closing.wait(min(max(due, 0.0), _LONGEST_WAIT)):
-            raise KeyboardInterrupt
+        self._draw_for(min(self._offset + frame.time - time.monotonic(), _LONGEST_WAIT))
         self._offset, now = time.monotonic() - frame.time, self.now_ns()
         header = messages.header(now, self.rig.camera_frame)
         self._glimpses.publish(messages.image(frame.image(), header))
         self._display.show(folder, frame, explorer, now)
+
+    def _draw_for(self, seconds: float) -> None:
+        """Serve late subscribers meanwhile. Closing ends the replay as Ctrl-C would."""
+        end = time.monotonic() + seconds
+        while not self._closing.wait(min(max(end - time.monotonic(), 0.0), _TURN)):
+            while not self._jobs.empty():
+                self._jobs.get()()
+            if time.monotonic() >= end:
+                return
+        raise KeyboardInterrupt

@@ -1,53 +1,67 @@
-"""A belief as points on a sphere."""
+"""A belief as points on a sphere round the camera."""
 
 import functools
+import math
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from look_around_ros.geometry import sphere
-from look_around_ros.geometry.projection import ray_angles
 from look_around_ros.memory.base import Belief
-from look_around_ros.rig.frame import Frame
-from look_around_ros.settings.motion import Head, Pose
+from look_around_ros.rig.frame import Pixels
 
-RADIUS = 2.0
-"""Metres."""
+RADIUS, DETAIL_RADIUS = 2.0, 1.96
+"""Metres. What was seen in detail lies in front of the whole belief."""
+DETAIL_HEIGHT = 768
+"""Rows from pole to pole. Finer than this, a screen cannot show them from inside the sphere."""
 FIELDS = ("x", "y", "z", "rgb", "seen", "error")
 
 
-def points(belief: Belief) -> NDArray[np.float32]:
+def points(belief: Belief, centre: ArrayLike = (0, 0, 0)) -> NDArray[np.float32]:
     """[N, 6] as in `FIELDS`. `rgb` holds the bits 0x00RRGGBB, and `error` is a deviation or NaN."""
-    kept, positions = _even_pixels(len(belief.seen))
-    red, green, blue = belief.pixels[kept].astype(np.uint32).T
-    packed = (red << 16 | green << 8 | blue).view(np.float32)
-    error = np.full_like(packed, np.nan) if belief.error is None else np.sqrt(belief.error[kept])
-    return np.column_stack([positions, packed, belief.seen[kept].astype(np.float32), error])
+    height = len(belief.seen)
+    directions, under = _lattice(height), _pixels_under(height, height)
+    result = np.empty((len(under), len(FIELDS)), np.float32)
+    result[:, :3] = directions * RADIUS + np.asarray(centre, np.float32)
+    result[:, 3] = _packed(belief.pixels.reshape(-1, 3).take(under, 0))
+    result[:, 4] = belief.seen.take(under)
+    result[:, 5] = np.nan if belief.error is None else np.sqrt(belief.error.take(under))
+    return result
 
 
-def frame_edge(frame: Frame) -> list[list[float]]:
-    """A closed line round a frame, just inside the sphere."""
-    steps = torch.linspace(-1, 1, 9)
-    grid = sphere.directions(
-        *ray_angles(torch.tensor(frame.pose), frame.lens, steps, steps[:, None])
-    )
-    ring = torch.cat([grid[0], grid[:, -1], grid[-1].flip(0), grid[:, 0].flip(0)])
-    return (ring * 0.98 * RADIUS).tolist()
+def detail(seen: Pixels, centre: ArrayLike = (0, 0, 0)) -> NDArray[np.float32]:
+    """[N, 4] as the first `FIELDS`, for the opaque pixels of an RGBA panorama of any size."""
+    colours = seen.reshape(-1, 4).take(_pixels_under(DETAIL_HEIGHT, len(seen)), 0)
+    kept = np.flatnonzero(colours[:, 3] > 127)
+    result = np.empty((len(kept), 4), np.float32)
+    places = _lattice(DETAIL_HEIGHT).take(kept, 0) * DETAIL_RADIUS
+    result[:, :3] = places + np.asarray(centre, np.float32)
+    result[:, 3] = _packed(colours.take(kept, 0))
+    return result
 
 
-def gaze_path(poses: list[Pose], head: Head) -> list[list[float]]:
-    """Where the camera pointed as it went through `poses`, just inside the sphere."""
-    steps = torch.linspace(0, 1, 17)[1:, None]
-    legs = [torch.tensor(poses[:1])]
-    for start, end in zip(poses, poses[1:], strict=False):
-        legs.append(torch.tensor(start) + steps * torch.tensor(head.move(start, end)))
-    return (sphere.directions(*torch.cat(legs).T) * 0.97 * RADIUS).tolist()
+def _packed(colours: Pixels) -> NDArray[np.float32]:
+    red, green, blue = (colours[:, channel].astype(np.uint32) for channel in range(3))
+    return (red << 16 | green << 8 | blue).view(np.float32)
+
+
+def _rings(height: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Points as dense everywhere as pixels are at the equator: how far down and right each is."""
+    down = (np.arange(height) + 0.5) / height
+    counts = np.ceil(2 * height * np.sin(math.pi * down)).astype(int)
+    right = np.concatenate([(np.arange(count) + 0.5) / count for count in counts])
+    return down.repeat(counts), right
 
 
 @functools.cache
-def _even_pixels(height: int) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
-    """Fewer pixels towards the poles, so that points are as dense everywhere; and their places."""
-    pan, tilt = sphere.pixel_angles(height)
-    kept = (torch.arange(2 * height + 1) * tilt.cos()).floor().diff() > 0
-    return kept.numpy(), (sphere.directions(pan, tilt)[kept] * RADIUS).numpy()
+def _lattice(height: int) -> NDArray[np.float32]:
+    """[N, 3] the directions of the `_rings`."""
+    down, right = (part.astype(np.float32) for part in _rings(height))
+    pan, tilt = math.tau * (0.5 - right), math.pi * (0.5 - down)
+    return np.column_stack([np.cos(tilt) * np.cos(pan), np.cos(tilt) * np.sin(pan), np.sin(tilt)])
+
+
+@functools.lru_cache(4)
+def _pixels_under(height: int, rows: int) -> NDArray[np.int64]:
+    """[N] the pixel under each point of the `_rings`, in a flattened panorama of `rows`."""
+    down, right = _rings(height)
+    return (down * rows).astype(np.int64) * 2 * rows + (right * 2 * rows).astype(np.int64)

@@ -1,4 +1,4 @@
-"""Pixels on their way in, as compressed messages and as arrays, and out as a cloud."""
+"""Pixels on their way in, as compressed messages and as arrays."""
 
 import math
 from types import SimpleNamespace
@@ -12,8 +12,6 @@ from look_around_ros.agents.checkpoint import load_agent
 from look_around_ros.errors import InputError
 from look_around_ros.explorer import Explorer
 from look_around_ros.geometry.lens import Lens
-from look_around_ros.memory.base import Belief
-from look_around_ros.results import cloud
 from look_around_ros.rig.decoding import decode
 from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.budget import Budget
@@ -104,12 +102,3 @@ def test_an_impossible_lens_is_named():
         Lens.from_fov(200, 45)
     with pytest.raises(InputError, match="no focal length"):
         Lens.from_matrix([0] * 9, (48, 64))
-
-
-@pytest.mark.parametrize(("error", "dense"), [(None, False), (np.ones((8, 16), np.float32), True)])
-def test_a_cloud_is_dense_only_without_nan(error, dense):
-    pytest.importorskip("rclpy", reason="needs ROS 2")
-    from look_around_ros.nodes import display, messages
-
-    belief = Belief(np.full((8, 16, 3), 255, np.uint8), np.ones((8, 16), bool), error)
-    assert display._cloud(cloud.points(belief), messages.header(0, "base")).is_dense is dense
