@@ -51,6 +51,7 @@ setup(
             "ros-rclpy==7.1.6",
             "ros-rmw-fastrtps-cpp==8.4.3",
             "ros-diagnostic-msgs==5.3.6",
+            "ros-nav-msgs==5.3.6",
             "ros-sensor-msgs==5.3.6",
             "ros-std-srvs==5.3.6",
             "ros-trajectory-msgs==5.3.6",

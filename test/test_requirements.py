@@ -58,7 +58,11 @@ def test_versions_that_fail_on_humble_get_upgraded(declared, library, version):
 
 def test_every_library_that_is_imported_is_declared(declared):
     known = {canonicalize_name(Requirement(line).name) for line in for_tests(declared)}
-    own = {"look_around_ros", *(path.stem for path in (ROOT / "test").rglob("*.py"))}
+    own = {
+        "look_around_ros",
+        "look_around_msgs",
+        *(path.stem for path in (ROOT / "test").rglob("*.py")),
+    }
     ros = set(re.findall(r"_depend>(\w+)<", (ROOT / "package.xml").read_text()))
     modules = set()
     for path in (*ROOT.glob("look_around_ros/**/*.py"), *ROOT.glob("test/**/*.py")):

@@ -13,7 +13,8 @@ CONTROL = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
 RESULT = QoSProfile(
     depth=1, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
 )
-
+STREAM = QoSProfile(depth=30, reliability=ReliabilityPolicy.RELIABLE)
+"""Frames that have waited for their poses come all at once."""
 HEARTBEAT = QoSProfile(depth=30, reliability=ReliabilityPolicy.BEST_EFFORT)
 """For what is sent again and again. A reliable stream waits seconds for one lost message."""
 
@@ -25,9 +26,9 @@ TOPICS: dict[str, tuple[Any, QoSProfile]] = {
     "glimpse": (Image, RESULT),
     "glimpse/camera_info": (CameraInfo, RESULT),
     "glimpse/pose": (JointState, RESULT),
-    "frame": (Image, CONTROL),
-    "frame/camera_info": (CameraInfo, CONTROL),
-    "frame/pose": (JointState, CONTROL),
+    "frame": (Image, STREAM),
+    "frame/camera_info": (CameraInfo, STREAM),
+    "frame/pose": (JointState, STREAM),
     "scores": (Float32MultiArray, CONTROL),
     "belief": (Image, RESULT),
     "seen": (Image, RESULT),

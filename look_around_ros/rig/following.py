@@ -150,8 +150,8 @@ class TrajectoryFollower(Follower):
     def _durations(self, points: Points, planned: float, now: float) -> list[float]:
         """Of the legs to `points`: as planned, unless that is too fast or too sudden."""
         track, speed, change = self.track, self._head.speed, self._head.acceleration * STEP
-        start, before = (track.point(track.reckoned(t)) for t in (now, now - _SHORTEST_LEG))
-        speeds = np.abs(start - before) / _SHORTEST_LEG
+        start, soon = (track.point(track.reckoned(t)) for t in (now, now + pace.DELIVERY))
+        speeds = np.abs(soon - start) / pace.DELIVERY
         ways = np.abs(np.diff(points, axis=0, prepend=start[None]))
         longest = track.longest_way(track.angles(points[0]), now)
         least, durations = max(planned, longest / speed, _SHORTEST_LEG), []
