@@ -19,6 +19,7 @@ SEQUENCES = int(os.environ.get("GATE_SEQUENCES", 400))
 
 
 def test_no_sequence_breaks_a_law():
+    routes = collections.Counter()
     arrivals, events = collections.Counter(), 0
     for seed in range(SEQUENCES):
         trial = Trial(seed)
@@ -27,13 +28,15 @@ def test_no_sequence_breaks_a_law():
         except Broken as broken:
             pytest.fail(f"seed {seed}, at {trial.now:.2f} s: {broken}; {trial.log}")
         arrivals[trial.rig.command] += trial.arrivals
+        routes[trial.rig.command] += trial.routes_done
         events += len(trial.log)
     print(f"\n{SEQUENCES} sequences, {events} events, arrivals: {dict(arrivals)}")
+    assert min(routes.values()) > SEQUENCES / 20
     assert len(arrivals) == 4 and min(arrivals.values()) > SEQUENCES / 5
 
 
 def test_harmless_events_end_no_episode():
-    harmless = {"clock jump": 1, "lose a command": 1, "slider": 1}
+    harmless = {"clock jump": 1, "lose a command": 1, "slider": 1, "revise": 2, "cut short": 1}
     for seed in range(60):
         trial = Trial(seed, events=harmless).run()
         assert all("set home" in fault or "inside first" in fault for fault in trial.faults), seed

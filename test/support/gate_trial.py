@@ -259,7 +259,7 @@ class Trial:
         self.judge.stopped(informed, self.goal, self.commanded())
 
     def commanded(self):
-        """Along a route: every place that the head goes through if it hears no more."""
+        """Along a route: every place that the head is sent through if it hears no more."""
         if self.route is None:
             return None
         twin, places = copy.deepcopy(self.controller), [self.controller.angles]
@@ -270,9 +270,9 @@ class Trial:
             motor.jammed = False
         if self.now < self.lost[0] + 3:  # A lost command was given all the same.
             places += [self.lost[1].angles, *(angles for _, angles in self.lost[1].via)]
-        for _ in range(200):
+        for _ in range(150):
             twin.advance(2 * CYCLE)
-            places.append(twin.angles)
+            places += [twin.angles, {name: m.setpoint for name, m in twin.motors.items()}]
         return places
 
     def some_route(self, kept):
