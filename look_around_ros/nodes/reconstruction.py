@@ -24,6 +24,7 @@ from look_around_ros.nodes import messages
 from look_around_ros.nodes.display import Display
 from look_around_ros.nodes.follower import Follower
 from look_around_ros.nodes.labels import Labeller
+from look_around_ros.nodes.view import View
 from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.glimpse_parts import PARTS, GlimpseParts, StampedFrame
@@ -66,9 +67,10 @@ class ReconstructionNode(Follower):
         self._latest_stamp: int | None = None
         self._parts, self._display, self._scores = (
             GlimpseParts(),
-            Display(self),
+            Display(self, lambda job: self._submit(job, self._drawn)),
             self.publisher("scores"),
         )
+        self._display.announce(View.of(self, self.rig.looks_at))
         for part in PARTS:
             self.listen(part, functools.partial(self._on_part, part))
         save = self.topic("look_around/save")
@@ -162,7 +164,11 @@ class ReconstructionNode(Follower):
         time.sleep(0.02)  # In one process, drawing would compete with the move that is on its way.
         named = self._labeller.label(work.explorer.glimpse(), label.step) if self._labeller else {}
         work.folder.add(frame, decision, taken_ms, **named)
-        self._display.show(work.folder, frame, work.explorer, stamp_ns)
+        self._display.show(work.folder, frame, work.explorer, stamp_ns, decision)
+
+    def _drawn(self, error: str) -> None:
+        if error:
+            self.complain(f"could not draw the belief: {error}")
 
     async def _on_save(self, request: Any, response: Any) -> Any:
         work, done = self._work, Future()

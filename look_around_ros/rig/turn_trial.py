@@ -16,6 +16,7 @@ _WATCH = 0.5
 """Seconds of stillness under a command that show it to be where the joints are."""
 _REPEAT = 0.15
 _MOST_CORRECTIONS = 2
+_LONG_STEP = math.radians(3)
 
 
 class TurnTrial:
@@ -33,6 +34,8 @@ class TurnTrial:
         self._corrections = dict.fromkeys(doubtful, 0)
         self._since: float | None = None
         self._sent = -math.inf
+        self._long_step = math.inf
+        """When the first of the latest readings that each took one was heard."""
 
     def passed(self, now: float) -> bool:
         """Call it often. A joint that sets off is on the other turn, and is told to stay there."""
@@ -40,6 +43,13 @@ class TurnTrial:
         leapt = joints.latest_step > 2 * self._speed * joints.age(now) + STILL
         if not joints.fresh(now) or joints.jumped(now) or leapt:
             return False
+        if joints.latest_step > _LONG_STEP:
+            # After a silence a long step is possible, but so is one false reading.
+            self._long_step = min(self._long_step, joints.heard)
+            if joints.heard == self._long_step:
+                return False
+        else:
+            self._long_step = math.inf
         for name in self._doubtful:
             if self._since is not None and self._moved(name, now):
                 self._correct(name)

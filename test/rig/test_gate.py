@@ -10,7 +10,9 @@ from look_around_ros.rig import pace, turns
 from look_around_ros.rig.joints import JointTracker
 from look_around_ros.rig.protocol import RUNNING
 from look_around_ros.rig.ticket import Ticket
+from look_around_ros.rig.turn_trial import TurnTrial
 from look_around_ros.settings.motion import Range
+from look_around_ros.settings.rig import Rig
 
 from gate_trial import Trial
 from motion_laws import Broken
@@ -33,6 +35,18 @@ def test_no_sequence_breaks_a_law():
     print(f"\n{SEQUENCES} sequences, {events} events, arrivals: {dict(arrivals)}")
     assert min(routes.values()) > SEQUENCES / 20
     assert len(arrivals) == 4 and min(arrivals.values()) > SEQUENCES / 5
+
+
+def test_one_false_reading_after_a_silence_sends_no_joint_round_a_turn():
+    rig = Rig(pan_limits=(-60, 60), tilt_limits=(-30, 45))
+    joints, sent = JointTracker(rig), []
+    joints.update(["pan", "tilt"], [6.0, 0.0], 0.0)
+    joints.place("pan", 6.0 - math.tau)
+    trial = TurnTrial(joints, ["pan"], 1.0, sent.append)
+    for now, pan in ((0.01, 6.0), (0.95, 0.0), (0.97, 6.0)):
+        joints.update(["pan", "tilt"], [pan, 0.0], now)
+        assert not trial.passed(now)
+    assert {round(command.angles["pan"], 6) for command in sent} == {round(6.0 - math.tau, 6)}
 
 
 def test_harmless_events_end_no_episode():

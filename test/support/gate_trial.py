@@ -5,8 +5,6 @@ import copy
 import math
 import random
 
-from routes import some_route
-
 from look_around_ros.errors import Fault
 from look_around_ros.rig import pace
 from look_around_ros.rig.driver import Driver
@@ -19,6 +17,7 @@ from look_around_ros.settings.rig import Rig
 
 from controllers import Controller, SpeedController, TrajectoryController, short_way
 from motion_laws import Broken, Judge, distance
+from routes import some_route
 
 CYCLE = 0.01
 """Of the controller."""
