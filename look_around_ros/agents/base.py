@@ -97,6 +97,19 @@ class Prediction:
 
 
 @dataclass(frozen=True)
+class Prospect:
+    """What an agent expects to gain along a route."""
+
+    error: Tensor
+    """[B, parts, H, 2H] the squared error that it expects now. It is 0 where all was seen."""
+    unseen: Tensor
+    """[B, H, 2H] the share of each cell."""
+    spared: Callable[[Tensor], Tensor]
+    """From the newly seen shares [N, H, 2H] to the share of each part [N, parts, H, 2H] that is
+    left in what stays unseen. Differentiable, and the same function until the weights change."""
+
+
+@dataclass(frozen=True)
 class Rollout(Generic[State]):
     """A batch of episodes, as a loss needs them."""
 
@@ -138,6 +151,8 @@ class Agent(nn.Module, ABC, Generic[State]):
     """The name of what it looks at: `scene` or `object`."""
     detail: int | None = None
     """The height of the panorama whose detail it uses. Finer frames of a scene are reduced."""
+    moving_detail: int | None = None
+    """Likewise for `observe_moving`. Without it, the agent gets no frames on the way."""
     takes_patches = False
     """Whether it also takes the patches of a photo as glimpses."""
     own_policy = "learned"
@@ -181,6 +196,18 @@ class Agent(nn.Module, ABC, Generic[State]):
     @abstractmethod
     def decode(self, state: State) -> Prediction:
         """The guess at everything."""
+
+    def observe_moving(self, state: State | None, glimpse: Glimpse) -> State:
+        """As `observe`, for every frame of an episode that has frames on the way."""
+        return self.observe(state, glimpse)
+
+    def prospect(self, state: State) -> Prospect | None:
+        """What routes are planned on. An agent without one goes from stop to stop."""
+        return None
+
+    def take_weights(self, other: "Agent[Any]") -> None:
+        """From one of its class with other settings. Raises RuntimeError unless they fit."""
+        self.load_state_dict(other.state_dict())
 
     def policies(self) -> dict[str, Callable[[State, Outlook], Tensor]]:
         """By name, its other ways to score, besides the learned one."""

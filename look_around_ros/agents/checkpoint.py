@@ -57,7 +57,7 @@ def reconfigured(agent: Agent[Any], changes: dict[str, Any]) -> Agent[Any]:
         return agent
     other = new_agent(class_name(agent), dataclasses.asdict(agent.config) | changes)
     try:
-        other.load_state_dict(agent.state_dict())
+        other.take_weights(agent)
     except RuntimeError as error:
         raise InputError(
             f"the weights do not fit a model with other {', '.join(changes)}"

@@ -32,6 +32,8 @@ class Episodes:
         self.agent, self.policy, self.space, self.budget = agent, policy, space, budget
         self.rng = rng
         self.state: Any = None
+        self.moving = False
+        """Whether the agent gets frames on the way too."""
         self.visited = torch.zeros(rng.rows, 0, 2, device=space.device)
         self.seconds = torch.zeros(rng.rows, device=space.device)
         """[B] since the first glimpse."""
@@ -55,7 +57,13 @@ class Episodes:
             move = self.space.head.seconds(self.visited[:, -1].T, glimpse.pose.T)
             self.seconds = self.seconds + move * self.active
         self.visited = torch.cat([self.visited, (glimpse.pose if aim is None else aim)[:, None]], 1)
-        self.state = self.agent.observe(self.state, glimpse)
+        observe = self.agent.observe_moving if self.moving else self.agent.observe
+        self.state = observe(self.state, glimpse)
+
+    def observe_on_the_way(self, glimpse: Glimpse) -> None:
+        """Take in a frame from between two stops, if the agent has a use for it."""
+        if self.moving:
+            self.state = self.agent.observe_moving(self.state, glimpse)
 
     def scores(self, wanted: Tensor | None = None) -> Tensor:
         """[B, C] the policy's scores; -inf where a candidate is out of reach or out of time.

@@ -16,7 +16,7 @@ from look_around_ros.settings.subjects import PHOTO
 _ONLY_FOR = {"fov": "a panorama", "up": "a mesh"}
 _SLACK = math.radians(5)
 """How far outside its limits a real head's measured pose may lie."""
-_NOT_WITH = {"follow": ("policy", "goal", "start"), "fixed_tilt": ("tilt_limits",)}
+_NOT_WITH = {"follow": ("policy", "goal", "start", "capture"), "fixed_tilt": ("tilt_limits",)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,22 +1,27 @@
 """Whole episodes on files, without ROS."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from look_around_ros.agents.base import Agent
 from look_around_ros.explorer import Decision, Explorer
+from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.spaces import Space
 from look_around_ros.goals.loading import load_goal
+from look_around_ros.moving_explorer import make_explorer
 from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.route import Route
 from look_around_ros.sequencer.files import ViewedFile
 from look_around_ros.sequencer.loop import Source, run_episode
 from look_around_ros.sequencer.machine import Sequencer
+from look_around_ros.sequencer.travel import pose_along
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
+from look_around_ros.settings.camera import DEFAULT_FOV
 from look_around_ros.settings.choices import AgentChoice
-from look_around_ros.settings.motion import ENDLESS_HEAD, Pose
+from look_around_ros.settings.motion import ENDLESS_HEAD, Head, Pose, wrap
 from look_around_ros.worlds.scene_files import scene_name
 
 
@@ -35,6 +40,32 @@ class _IdealHead(Source):
 
     def capture(self) -> Frame:
         return self._file.look(self._pose)
+
+
+class MovingHead(Source):
+    """An ideal head that takes its time, with a camera that is sharp however fast it turns."""
+
+    def __init__(self, head: Head, start: Pose, look: Callable[[Pose], Frame]) -> None:
+        self._head, self._pose, self._look, self._seconds = head, start, look, 0.0
+
+    def start(self) -> Pose:
+        return self._pose
+
+    def on_the_way(self, route: Route, seconds: float) -> Frame:
+        return self._frame(pose_along(route, seconds, self._head.pan.continuous), seconds)
+
+    def follow(self, route: Route) -> Pose:
+        self._seconds += route.seconds + (0.0 if route.continuous else self._head.pause)
+        self._pose = route.end
+        return self._pose
+
+    def capture(self) -> Frame:
+        return self._frame(self._pose, 0.0)
+
+    def _frame(self, pose: Pose, later: float) -> Frame:
+        if self._head.pan.continuous:
+            pose = Pose(wrap(pose.pan), pose.tilt)
+        return dataclasses.replace(self._look(pose), time=self._seconds + later)
 
 
 class _Follower(_IdealHead):
@@ -63,17 +94,34 @@ def explore(
     poses: Sequence[Pose] | None = None,
 ) -> Path:
     """Look around, or follow `poses`. Returns the episode's folder."""
-    head, path, policy = file.camera.head, file.path, choice.policy
+    head, path = file.camera.head, file.path
     about = {"agent": choice.agent, "goal": choice.goal, "scene": str(path)}
+    subject = file.memory.subject if file.memory else agent.looks_at
     if poses:
         most = min(len(poses), budget.glimpses or MOST_GLIMPSES)
-        budget, policy = dataclasses.replace(budget, glimpses=most), "one-view"
+        budget = dataclasses.replace(budget, glimpses=most)
+        choice = dataclasses.replace(choice, policy="one-view", capture="still")
         about["policy"] = "follow"
-    goal = load_goal(choice.goal)
-    explorer = Explorer(agent, policy, head, budget, 0, file.recorded, goal, file.memory)
-    name = path.absolute().stem if explorer.subject.seen_in_patches else scene_name(path)
+    if choice.captures_moving(choice.budget(budget, subject), subject):
+        if not subject.camera_turns:
+            print(f"{path} has no frames on the way, so it stops for each glimpse", flush=True)
+            choice = dataclasses.replace(choice, capture="still")
+        elif _has_holes(file, agent):
+            print(f"{path} has holes within reach, so it stops for each glimpse", flush=True)
+            choice = dataclasses.replace(choice, capture="still")
+    budget, goal = choice.budget(budget, subject), load_goal(choice.goal)
+    explorer = make_explorer(agent, choice, head, budget, 0, file.recorded, goal, file.memory)
+    name = path.absolute().stem if subject.seen_in_patches else scene_name(path)
     folder = EpisodeFolder(out / name, explorer, about)
+    source: Source = _Follower(file, poses, explorer) if poses else _IdealHead(file)
+    if choice.captures_moving(budget, subject):
+        source = MovingHead(head, file.camera.start_pose, file.look)
     # A real head's poses may lie just outside the limits.
-    source = _Follower(file, poses, explorer) if poses else _IdealHead(file)
     run_episode(Sequencer(ENDLESS_HEAD if poses else head), source, explorer, folder)
     return folder.path
+
+
+def _has_holes(file: ViewedFile, agent: Agent[Any]) -> bool:
+    lens = Lens.from_fov(*file.camera.fov or DEFAULT_FOV)
+    space = Space(lens, file.camera.head, device=agent.device)
+    return bool(file.recorded and not file.recorded(space).all())

@@ -6,10 +6,12 @@ from collections.abc import Callable
 
 from look_around_ros.errors import Fault, describe
 from look_around_ros.explorer import Decision, Explorer
+from look_around_ros.moving_explorer import MovingExplorer
 from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.route import Route
 from look_around_ros.sequencer.machine import Sequencer
+from look_around_ros.sequencer.travel import travel
 from look_around_ros.settings.motion import Pose
 from look_around_ros.signals import exit_on_signals, uninterrupted
 
@@ -28,6 +30,10 @@ class Source(ABC):
     @abstractmethod
     def capture(self) -> Frame:
         """A frame from where the camera is."""
+
+    def on_the_way(self, route: Route, seconds: float) -> Frame | None:
+        """The frame from so many `seconds` into `route`, if this source has such frames."""
+        return None
 
     def steer(self, decision: Decision) -> Decision:
         """The agent's decision, unless this source has a way of its own."""
@@ -68,6 +74,10 @@ def _take_glimpse(
     on_glimpse: Callable[[Frame], None] | None,
     say: Callable[[str], None],
 ) -> None:
+    if isinstance(explorer, MovingExplorer):
+        for passed in travel(sequencer, explorer, source.on_the_way):
+            with uninterrupted():
+                folder.add_on_the_way(passed)
     sequencer.arrive(source.follow(sequencer.route) if sequencer.route else source.start())
     frame = source.capture()
     sequencer.see()

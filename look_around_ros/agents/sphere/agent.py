@@ -1,15 +1,20 @@
 """The `sphere` agent: project, fill, forecast, plan."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from look_around_ros.agents.base import Agent, Lesson, Outlook, Prediction
-from look_around_ros.agents.sphere.forecast import PARTS, Forecast
+from look_around_ros.agents.base import Agent, Lesson, Outlook, Prediction, Prospect
+from look_around_ros.agents.canvas import HEIGHT, Canvas
+from look_around_ros.agents.sphere.forecast import PARTS, Forecast, deviance
 from look_around_ros.agents.sphere.network import CANVAS, CELLS, FillNetwork
 from look_around_ros.agents.sphere.planner import Planner
 from look_around_ros.agents.sphere.practice import practice_views
+from look_around_ros.agents.sphere.strips import Strips
 from look_around_ros.geometry import sphere
 from look_around_ros.geometry.projection import Glimpse, covered, project
 from look_around_ros.settings.fields import Settings, setting
@@ -23,14 +28,22 @@ class SphereConfig(Settings):
     depth: int = setting(4, "attention blocks", within=(0, 32))
     dropout: float = setting(0.1, "dropout in the attention blocks", within=(0, 0.9))
     forecast_weight: float = setting(0.3, "weight of the forecast's loss", within=(0, 100))
+    strips: bool = setting(False, "add the part for routes, which trains while `network` is frozen")
 
 
-@dataclass
 class SphereState:
-    canvas: Tensor
-    """[B, 4, 64, 128] sums over the glimpses of colour x coverage, and of coverage."""
-    output: tuple[Tensor, Tensor] | None = None
-    """The network's fill and error parts, once something has needed them."""
+    def __init__(self, frames: Tensor | Canvas) -> None:
+        self.frames = frames
+        """As `canvas` or, with frames on the way, twice as fine."""
+        self.output: tuple[Tensor, Tensor] | None = None
+        """The network's fill and error parts, once something has needed them."""
+
+    @cached_property
+    def canvas(self) -> Tensor:
+        """[B, 4, 64, 128] sums over the glimpses of colour x coverage, and of coverage."""
+        if isinstance(self.frames, Canvas):
+            return sphere.resize(torch.cat([self.frames.pixels, self.frames.seen], 1), CANVAS)
+        return self.frames
 
     @property
     def seen(self) -> Tensor:
@@ -39,7 +52,7 @@ class SphereState:
 
 class SphereAgent(Agent[SphereState]):
     Config = SphereConfig
-    detail = CANVAS
+    detail, moving_detail = CANVAS, HEIGHT
     error_scale: Tensor
 
     def __init__(self, config: SphereConfig) -> None:
@@ -47,17 +60,36 @@ class SphereAgent(Agent[SphereState]):
         self.network = FillNetwork(config.widths, config.depth, config.dropout, PARTS)
         self.forecast = Forecast()
         self.register_buffer("error_scale", torch.ones(()))
+        self.strips = Strips() if config.strips else None
         self._planner: Planner | None = None
+        self._spared: Callable[[Tensor], Tensor] | None = None
 
     def train(self, mode: bool = True) -> "SphereAgent":
-        self._planner = None  # Its tables hold the forecast's weights.
+        self._planner = self._spared = None  # Their tables hold the forecast's weights.
         return super().train(mode)
+
+    def take_weights(self, other: Agent[Any]) -> None:
+        weights = other.state_dict()
+        if self.strips and not other.config.strips:
+            self.strips.forecast.load_state_dict(other.get_submodule("forecast").state_dict())
+            weights |= self.strips.state_dict(prefix="strips.")
+        self.load_state_dict(weights)
 
     def observe(self, state: SphereState | None, glimpse: Glimpse) -> SphereState:
         colours, margins = project(glimpse, CANVAS)
         coverage = covered(margins, CANVAS)
         canvas = torch.cat([colours * coverage, coverage], 1)
         return SphereState(canvas if state is None else state.canvas + canvas)
+
+    def observe_moving(self, state: SphereState | None, glimpse: Glimpse) -> SphereState:
+        frames = state.frames if state else Canvas(len(glimpse.pose), glimpse.pose.device)
+        assert isinstance(frames, Canvas), "the episode began without frames on the way"
+        return SphereState(frames.plus(glimpse))
+
+    def prospect(self, state: SphereState) -> Prospect:
+        self._spared = self._spared or (self.strips or self).forecast.frozen()
+        unseen = 1 - sphere.resize(state.seen, CELLS)[:, 0]
+        return Prospect(self._unseen_error(state), unseen, self._spared)
 
     def score(self, state: SphereState, outlook: Outlook) -> Tensor:
         if self._planner is None or self._planner.space != outlook.space:
@@ -67,16 +99,28 @@ class SphereAgent(Agent[SphereState]):
 
     def decode(self, state: SphereState) -> Prediction:
         fill, parts = self._output(state)
-        return Prediction(fill.clamp(0, 1), parts.sum(1, keepdim=True) * self.error_scale)
+        if self.strips and isinstance(frames := state.frames, Canvas):
+            fill = self.strips.edges.fill(frames.pixels, frames.seen, fill, parts)
+        return Prediction(fill.clamp(0, 1), self._error(state).sum(1, keepdim=True))
 
     def expected_error(self, state: SphereState) -> Tensor:
         return 1000 * sphere.sphere_mean(self._unseen_error(state).sum(1))
 
     def calibrate(self, expected: Tensor, actual: Tensor) -> None:
-        self.error_scale *= actual.mean() / expected.mean()
+        (self._trained_strips or self).error_scale.mul_(actual.mean() / expected.mean())
 
     def loss(self, lesson: Lesson) -> dict[str, Tensor]:
         """Fill each scene from some views and from more, and forecast the second from the first."""
+        strips = self._trained_strips
+        filling, forecasting = strips.loss(self.network, lesson) if strips else self._loss(lesson)
+        return {"fill": 50 * filling, "forecast": 50 * self.config.forecast_weight * forecasting}
+
+    @property
+    def _trained_strips(self) -> Strips | None:
+        """The part for routes, if that is what is being trained."""
+        return None if self.network.stem.weight.requires_grad else self.strips
+
+    def _loss(self, lesson: Lesson) -> tuple[Tensor, Tensor]:
         poses, lens, stages = practice_views(lesson.rng)
         with torch.no_grad(), torch.autocast(poses.device.type, enabled=False):
             views = lesson.views(poses, lens, lens.size_matching(1.5 * CANVAS))
@@ -100,9 +144,8 @@ class SphereAgent(Agent[SphereState]):
             first, second = slice(len(poses)), slice(len(poses), None)
             added = sphere.resize(canvases[1, :, 3:] - canvases[0, :, 3:], CELLS)[:, 0]
             later = (parts[first] * self.forecast(added)).sum(1) * hidden[first]
-            now = _deviance(parts.sum(1) * hidden, actual)
-            forecasting = now + _deviance(later, actual[second])
-        return {"fill": 50 * filling, "forecast": 50 * self.config.forecast_weight * forecasting}
+            now = sphere.sphere_mean(deviance(parts.sum(1) * hidden, actual)).mean()
+            return filling, now + sphere.sphere_mean(deviance(later, actual[second])).mean()
 
     def _output(self, state: SphereState) -> tuple[Tensor, Tensor]:
         if state.output is None:
@@ -111,12 +154,12 @@ class SphereAgent(Agent[SphereState]):
         assert state.output is not None
         return state.output
 
+    def _error(self, state: SphereState) -> Tensor:
+        """[B, parts, 32, 64] where unseen."""
+        parts = self._output(state)[1]
+        if self.strips and isinstance(state.frames, Canvas):
+            return self.strips.error(parts, state.seen) * self.strips.error_scale
+        return parts * self.error_scale
+
     def _unseen_error(self, state: SphereState) -> Tensor:
-        unseen = 1 - sphere.resize(state.seen, CELLS)
-        return self._output(state)[1] * unseen * self.error_scale
-
-
-def _deviance(expected: Tensor, actual: Tensor) -> Tensor:
-    """Poisson deviance, which is least when `expected` is the mean of `actual`."""
-    expected, actual = expected + 1e-4, actual + 1e-4
-    return sphere.sphere_mean(expected - actual + actual * (actual / expected).log()).mean()
+        return self._error(state) * (1 - sphere.resize(state.seen, CELLS))

@@ -1,5 +1,7 @@
 """How much error would remain after views that have not been taken yet."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -35,12 +37,27 @@ class Forecast(nn.Module):
 
     def forward(self, footprints: Tensor) -> Tensor:
         """[N, parts, H, W] the share of each part that views with `footprints` [N, H, W] leave."""
+        return self.frozen()(footprints) * (1 - footprints.clamp(max=1))[:, None]
+
+    def frozen(self) -> Callable[[Tensor], Tensor]:
+        """The same for what the views do not hold, as a quick function of the present weights."""
         # The factors let these few parameters move as fast as the network's many.
         strength = 10 * self.log_strength.view(PARTS, 2, 1)
         strength = (strength + 3 * self.log_row_strength.view(PARTS, 2, CELLS)).exp()
         reach = (10 * self.log_reach).exp().view(PARTS, 2, 1, 1, 1)
         kernels = (strength[..., None, None] * (-self.distances / reach).exp()).sum(1)
-        weighted = footprints * sphere.solid_angles(CELLS, footprints.device)
-        spectrum = torch.fft.rfft(kernels).real.to(torch.complex64)
-        influence = torch.einsum("pabf,nbf->npaf", spectrum, torch.fft.rfft(weighted))
-        return (-torch.fft.irfft(influence)).exp() * (1 - footprints.clamp(max=1))[:, None]
+        kernels = kernels * sphere.solid_angles(CELLS, kernels.device)
+        spectrum = -torch.fft.rfft(kernels).real.flatten(0, 1).permute(2, 0, 1).contiguous()
+
+        def spared(footprints: Tensor) -> Tensor:
+            waves = torch.view_as_real(torch.fft.rfft(footprints)).permute(2, 1, 0, 3).flatten(2)
+            mixed = (spectrum @ waves).unflatten(2, (-1, 2)).permute(2, 1, 0, 3).contiguous()
+            return torch.fft.irfft(torch.view_as_complex(mixed)).exp().unflatten(1, (PARTS, -1))
+
+        return spared
+
+
+def deviance(expected: Tensor, actual: Tensor) -> Tensor:
+    """Poisson deviance, which is least when `expected` is the mean of `actual`."""
+    expected, actual = expected + 1e-4, actual + 1e-4
+    return expected - actual + actual * (actual / expected).log()
