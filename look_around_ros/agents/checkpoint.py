@@ -23,6 +23,7 @@ WEIGHTS = PACKAGE / "agents" / "weights"
 _HEADER = "look_around_ros"
 _CLASSES = {
     "sphere": "look_around_ros.agents.sphere.agent:SphereAgent",
+    "volume": "look_around_ros.agents.volume.agent:VolumeAgent",
     "lookaround": "look_around_ros.agents.lookaround.agent:LookAroundAgent",
     "simglim": "look_around_ros.agents.simglim.agent:SimGlimAgent",
     "recogniser": "look_around_ros.agents.lookaround.recogniser:Recogniser",

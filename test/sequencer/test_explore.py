@@ -42,7 +42,8 @@ def explore(tmp_path, source, *arguments):
 
 
 def test_an_episode_leaves_its_folder_and_overwrites_nothing(tmp_path):
-    folder, again = explore(tmp_path, scene()), explore(tmp_path, scene(), "--glimpses", 2)
+    folder = explore(tmp_path, scene(), "--capture", "still")
+    again = explore(tmp_path, scene(), "--glimpses", 2)
     assert (folder.name, again.name) == ("courtyard", "courtyard-2")
     pictures = {"belief.png", "seen.png", "uncertainty.png", "viewgrid.png", "episode.gif"}
     assert {path.name for path in folder.iterdir()} == pictures | {"episode.json", "glimpses"}
@@ -58,13 +59,13 @@ def test_an_episode_leaves_its_folder_and_overwrites_nothing(tmp_path):
 def test_unseen_pixels_change_neither_the_moves_nor_the_belief(tmp_path, agent):
     original = pixels(scene("interior"), (512, 256))
     Image.fromarray(original).save("a.png")
-    first = explore(tmp_path, "a.png", "--agent", agent)
+    first = explore(tmp_path, "a.png", "--agent", agent, "--glimpses", 6)
     # A pixel on the very edge of a frame is partly seen, so one more all round is kept.
     seen = torch.from_numpy(pixels(first / "seen.png")).float()[None, None]
     touched = sphere.blur(sphere.blur(seen))[0, 0].numpy() > 0
     assert touched.mean() < 0.6
     Image.fromarray(np.where(touched[..., None], original, 255 - original)).save("b.png")
-    second = explore(tmp_path, "b.png", "--agent", agent)
+    second = explore(tmp_path, "b.png", "--agent", agent, "--glimpses", 6)
     assert poses(first).tolist() == poses(second).tolist()
     for name in ("belief.png", "uncertainty.png"):
         assert np.array_equal(pixels(first / name), pixels(second / name))
@@ -79,7 +80,7 @@ def test_different_scenes_give_different_moves(tmp_path):
 
 
 def test_an_episode_stops_at_its_time_limit_or_its_target_error(tmp_path):
-    timed = index(explore(tmp_path, "forest", "--seconds", 4))["glimpses"]
+    timed = index(explore(tmp_path, "forest", "--seconds", 4, "--capture", "still"))["glimpses"]
     assert 3.3 < timed[-1]["seconds"] <= 4.001
     expected = [
         g["expected_error"]
