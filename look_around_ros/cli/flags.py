@@ -62,7 +62,7 @@ def add_graph_flags(parser: argparse.ArgumentParser, omit: tuple[str, ...] = ())
         add_flags(parser, title, group, omit=(*omit, "bag"), defaults=group is not Rig)
     ros = parser.add_argument_group("ROS")
     ros.add_argument(
-        "--namespace", default="", type=_namespace, help="for the nodes and relative topics"
+        "--namespace", default="", type=namespace_name, help="for the nodes and relative topics"
     )
     ros.add_argument("--use-sim-time", action="store_true", help="follow /clock, as from Gazebo")
 
@@ -76,7 +76,7 @@ def ros_arguments(args: argparse.Namespace) -> list[str]:
     return ["-p", "use_sim_time:=true"] if args.use_sim_time else []
 
 
-def _namespace(text: str) -> str:
+def namespace_name(text: str) -> str:
     if not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", text, re.ASCII):
         raise argparse.ArgumentTypeError(f"{text!r} is not a ROS namespace")
     return text

@@ -21,6 +21,9 @@ class GraphOptions(Settings):
     sim: bool | None = setting(None, "simulate the rig, under /sim; true unless a rig is named")
     autostart: bool | None = setting(None, "start one episode at once; true only in simulation")
     once: bool = setting(False, "exit after one episode")
+    return_to_start: bool = setting(
+        False, "after the last glimpse, go back to where the head began"
+    )
     out: str = setting("out", "each episode gets a new folder in here", metavar="DIR")
     record: bool = setting(False, "record each episode as a bag beside its folder")
     recogniser: str | None = setting(
@@ -42,6 +45,8 @@ class Graph:
     rig: Rig
     simulation: SimSettings | None
     """None on a real rig."""
+    given_budget: Budget = Budget()
+    """Without the default rule, which depends on `capture`."""
 
     @classmethod
     def build(cls, values: Mapping[str, Any]) -> "Graph":
@@ -72,6 +77,7 @@ class Graph:
             Budget(**Budget.own(values)).for_subject(rig.looks_at),
             rig,
             SimSettings(**SimSettings.own(values)) if sim else None,
+            given_budget=Budget(**Budget.own(values)),
         )
 
     def values(self) -> dict[str, Any]:
