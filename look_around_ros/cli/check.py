@@ -7,8 +7,8 @@ from look_around_ros.cli.flags import add_graph_flags, graph_from, ros_arguments
 from look_around_ros.nodes.process import run_graph
 
 _NOT_FOR_CHECKS = (
-    *("agent", "policy", "goal", "device", "glimpses", "seconds", "target_error"),
-    *("autostart", "once", "out", "record", "recogniser", "driver"),
+    *("agent", "policy", "goal", "capture", "device", "glimpses", "seconds", "target_error"),
+    *("autostart", "once", "out", "record", "recogniser", "driver", "return_to_start"),
 )
 
 

@@ -135,7 +135,7 @@ class ReconstructionNode(Follower):
         if state.step < work.glimpses:
             if work.scores is not None:
                 self._scores.publish(work.scores)
-        elif glimpse and ENDLESS_HEAD.distance(glimpse.frame.pose, state.pose) < _SAME_POSE:
+        elif glimpse and ENDLESS_HEAD.distance(glimpse.frame.head_pose, state.pose) < _SAME_POSE:
             work.glimpses, work.scores, self._unused = state.step + 1, None, None
             label = ScoresLabel(state.episode, state.step, self.now_ns())
             frame = dataclasses.replace(glimpse.frame, time=time.monotonic())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 from std_msgs.msg import Float32, Float32MultiArray, String
@@ -26,9 +27,13 @@ TOPICS: dict[str, tuple[Any, QoSProfile]] = {
     "glimpse": (Image, RESULT),
     "glimpse/camera_info": (CameraInfo, RESULT),
     "glimpse/pose": (JointState, RESULT),
+    "glimpse/placement": (JointState, RESULT),
+    "glimpse/camera_pose": (PoseStamped, RESULT),
     "frame": (Image, STREAM),
     "frame/camera_info": (CameraInfo, STREAM),
     "frame/pose": (JointState, STREAM),
+    "frame/placement": (JointState, STREAM),
+    "frame/camera_pose": (PoseStamped, STREAM),
     "scores": (Float32MultiArray, CONTROL),
     "belief": (Image, RESULT),
     "seen": (Image, RESULT),

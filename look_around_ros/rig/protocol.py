@@ -1,6 +1,5 @@
 """What the nodes write into standard messages. docs/nodes.md defines it; recordings hold it."""
 
-import dataclasses
 import functools
 import json
 import math
@@ -86,7 +85,7 @@ class EpisodeState:
         return rig_subject_named(self.subject)
 
     def encode(self) -> str:
-        fields = dataclasses.asdict(dataclasses.replace(self, route=None))
+        fields = vars(self) | {"head": vars(self.head).copy(), "budget": vars(self.budget)}
         fields["route"] = self.route and self.route.poses
         for name, travel in (("pan", self.head.pan), ("tilt", self.head.tilt)):
             fields["head"][name] = None if travel.continuous else [travel.low, travel.high]
