@@ -11,12 +11,12 @@ export ROS_LOCALHOST_ONLY := 1
 endif
 DEMO_DOMAIN ?= 87
 
-.PHONY: demo test lint linters setup
+.PHONY: demo test lint linters setup interfaces
 demo: $(READY)
 	ROS_DOMAIN_ID=$(DEMO_DOMAIN) $(VENV)/bin/look-around run --once --out out
 
 # Most tests wait for a simulated head, so three run at once even on two cores.
-test: $(READY)
+test: $(READY) $(if $(ROS),,interfaces)
 	OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest -n 3 --dist worksteal
 
 lint: linters
@@ -27,6 +27,17 @@ lint: linters
 
 setup: $(READY)
 linters: $(VENV)/.linters
+interfaces: $(VENV)/.interfaces
+
+# The action's types, for the wheels. On top of your ROS 2, colcon builds them.
+$(VENV)/.interfaces: $(READY) $(wildcard interfaces/*.* interfaces/*/*)
+ifeq ($(ROS),)
+	$(VENV)/bin/pip install --quiet --requirement interfaces/requirements-wheels.txt
+	interfaces/build-on-wheels $(VENV)
+	touch $@
+else
+	@echo "ROS 2 $(ROS) is sourced, so run: colcon build --base-paths interfaces" >&2; exit 1
+endif
 
 $(VENV)/.linters: $(READY)
 	$(VENV)/bin/pip install --quiet --editable '.[lint]'

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -9,6 +10,9 @@ from look_around_ros.errors import BAD_INPUT, run_reporting
 
 VERBS = (
     "run",
+    "start",
+    "stop",
+    "status",
     "explore",
     "check",
     "sweep",
@@ -31,7 +35,8 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         prog="look-around", description="Understand a whole scene from a few well-chosen glimpses."
     )
     verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
-    for verb in VERBS:
+    first = (sys.argv[1:] if arguments is None else arguments)[:1]
+    for verb in [verb for verb in VERBS if verb in first] or VERBS:  # Loading all takes time.
         module = importlib.import_module(f"look_around_ros.cli.{verb}")
         subparser = verbs.add_parser(verb, help=module.__doc__, description=module.__doc__)
         module.add_arguments(subparser)

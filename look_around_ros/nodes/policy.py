@@ -1,36 +1,29 @@
 """policy_node: owns the episode. It starts, chooses each move, and stops."""
 
+import importlib.util
 import math
 import time
 from typing import Any
 
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.duration import Duration
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float32MultiArray, Header, String
-from std_srvs.srv import Trigger
 
 from look_around_ros.errors import Fault
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.claim import ANOTHER_GRAPH, claim
 from look_around_ros.nodes.health import WATCH_PERIOD, ReportingNode, heartbeat
 from look_around_ros.nodes.limits import Limits
-from look_around_ros.nodes.waits import Waits
+from look_around_ros.nodes.looks import Looks
+from look_around_ros.nodes.services import Services
 from look_around_ros.planning.choice import best_reachable
 from look_around_ros.results.progress import progress_line
 from look_around_ros.rig import protocol
-from look_around_ros.rig.driver import Motion
 from look_around_ros.rig.peers import SILENCE
 from look_around_ros.rig.protocol import EpisodeState
 from look_around_ros.sequencer.supervisor import Supervisor
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Pose
-
-_LONGEST_START = 60.0
-_NOT_STOPPED = {
-    Motion.HOMING: "the episode is over, but nothing can stop the rig on its way home",
-    None: "the episode is over, but the head has not been seen to stop",
-}
 
 
 class PolicyNode(ReportingNode):
@@ -38,24 +31,28 @@ class PolicyNode(ReportingNode):
         super().__init__("policy", graph, **options)
         start = self.resolve_service_name(self.topic("look_around/start"))
         self._claim = claim(self.context.get_domain_id(), start)
-        self._limits, self._waits = Limits(self), Waits(self)
+        self._limits = Limits(self)
         self._announcements, self._moves = self.publisher("episode"), self.publisher("move")
         self._supervisor = Supervisor(
             self.graph, time.monotonic(), self.now_ns, self._announce, self._send_move
         )
         self._move: Header | None = None
         self._twin_heard = -math.inf
-        self.every(2 * WATCH_PERIOD, lambda: self._supervisor.tick(time.monotonic()))
+        self._looks = Looks(self, self._supervisor, self._limits)
+        self._ticks = self.every(2 * WATCH_PERIOD, self._tick)
         self.listen("health", self._on_health)
         self.listen("arrived", self._on_arrived)
         self.listen("scores", self._on_scores)
-        for name, answer in (("start", self._on_start), ("stop", self._on_stop)):
-            service, group = self.topic(f"look_around/{name}"), ReentrantCallbackGroup()
-            self.create_service(Trigger, service, answer, callback_group=group)
+        Services(self, self._looks)
+        if importlib.util.find_spec("look_around_msgs"):
+            from look_around_ros.nodes.action import LookAction
+
+            LookAction(self, self._looks)
         self._announce(self.state)
         if not self.graph.options.autostart:
+            home = self.graph.namespace(self.get_namespace())
             self.get_logger().info(
-                f"nothing moves until: ros2 service call {start} std_srvs/srv/Trigger"
+                f"nothing moves until `look-around start --namespace {home}`, or a call of {start}"
             )
 
     @property
@@ -78,6 +75,9 @@ class PolicyNode(ReportingNode):
                 return f"policy_node was given {name} {own}, but reconstruction_node runs {run}"
         return self._limits.not_ready_reason()
 
+    def live_facts(self) -> dict[str, str]:
+        return self._looks.facts()
+
     def warning(self) -> str:
         return self.state.reason if self.state.status == protocol.STOPPED else ""
 
@@ -85,47 +85,15 @@ class PolicyNode(ReportingNode):
         if self.running:
             self._supervisor.stop("stopped by shutdown", time.monotonic())
             self._announcements.wait_for_all_acked(Duration(seconds=0.3))
+        self._looks.close()
 
     def destroy_node(self) -> None:
         super().destroy_node()
         self._claim.close()
 
-    async def _on_start(self, request: Any, response: Any) -> Any:
-        """Answers once the driver has found the head inside its limits."""
-        supervisor = self._supervisor
-        refusal = "an episode is already running" if self.running else self.not_ready_reason()
-        if refusal:
-            response.message = refusal
-            return response
-        supervisor.start(self._limits.head(), time.monotonic())
-        episode = self.episode
-        if self.graph.options.driver:
-            await self._waits.until(
-                lambda: not self.running or supervisor.motion not in (None, Motion.UNKNOWN),
-                _LONGEST_START,
-            )
-        response.success = self.episode != episode or self.state.status != protocol.FAULT
-        response.message = episode if response.success else self.state.reason
-        return response
-
-    async def _on_stop(self, request: Any, response: Any) -> Any:
-        """Answers once the head is known to have stopped."""
-        supervisor, was_running = self._supervisor, self.running
-        supervisor.stop("stopped on request", time.monotonic())
-        response.success, response.message = True, "nothing was running"
-        if not self.graph.options.driver:
-            if was_running:
-                response.message = "your driver was told to stop"
-            return response
-        at_rest = (Motion.STOPPED,) if was_running else (Motion.STOPPED, Motion.LOST, None)
-        final = (*at_rest, Motion.HOMING, Motion.LOST)
-        await self._waits.until(lambda: supervisor.motion in final, 2 * SILENCE)
-        if supervisor.motion not in at_rest:
-            response.success = False
-            response.message = _NOT_STOPPED.get(supervisor.motion, _NOT_STOPPED[None])
-        elif was_running:
-            response.message = "stopped"
-        return response
+    def _tick(self) -> None:
+        self._supervisor.tick(time.monotonic())
+        self._looks.check()
 
     def _on_health(self, status: Any) -> None:
         beat = heartbeat(status)
@@ -134,7 +102,8 @@ class PolicyNode(ReportingNode):
                 self.get_logger().error(ANOTHER_GRAPH)
             self._twin_heard = beat.heard
         self._supervisor.hear(beat)
-        self._waits.check()
+        self._ticks.reset()  # Hearing is a tick too, so this spares the executor a turn.
+        self._looks.check()
 
     def _on_arrived(self, message: JointState) -> None:
         answer, move = message.header, self._move
@@ -154,6 +123,7 @@ class PolicyNode(ReportingNode):
                 self._supervisor.revise(label.route, time.monotonic())
         except Fault as refusal:
             self._supervisor.fail(str(refusal), time.monotonic())
+        self._looks.note(label)
 
     def _decide(self, label: protocol.ScoresLabel, best: Pose | None, pose: Pose) -> None:
         taken_ms = max(0.0, (self.now_ns() - label.received_ns) / 1e6)

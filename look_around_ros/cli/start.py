@@ -1,0 +1,83 @@
+"""Begin a look in a running graph."""
+
+import argparse
+import contextlib
+import sys
+import time
+from typing import TYPE_CHECKING, Any
+
+from look_around_ros.cli.flags import add_flags
+from look_around_ros.cli.remote import FAILED, add_remote_flags
+from look_around_ros.cli.status import progress
+from look_around_ros.cli.stop import confirm
+from look_around_ros.errors import InputError
+from look_around_ros.settings.budget import Budget
+from look_around_ros.settings.request import LookOptions, Request
+from look_around_ros.signals import exit_on_signals
+
+if TYPE_CHECKING:
+    from look_around_ros.nodes.remote import Finder, Remote
+
+_LONGEST_START = 70.0
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--wait",
+        action="store_true",
+        help="return once the look is saved, and print its folder; Ctrl-C stops the look",
+    )
+    add_remote_flags(parser, "the only graph that is found")
+    add_flags(parser, "when to stop, instead of the graph's own budget", Budget)
+    omitted = ("return_to_start", "find", "focus", "since", "patrol")
+    add_flags(parser, "how to look", LookOptions, omit=omitted)
+    parser.add_argument(
+        "--return-to-start",
+        action="store_const",
+        const=True,
+        help="after the last glimpse, go back to where the head began",
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    values = Budget.own(vars(args)) | LookOptions.own(vars(args))
+    Request.build(values)
+    from look_around_ros.nodes.remote import finder
+
+    deadline = time.monotonic() + args.timeout
+    with finder(args.namespace) as graphs:
+        remote, *others = graphs.find(lambda remote: remote.answers, args.timeout)
+        if others:
+            names = ", ".join(each.namespace for each in (remote, *others))
+            raise InputError(f"graphs run in {names}: choose one with --namespace")
+        if not graphs.until(lambda: remote.can_be_started, args.timeout):
+            raise InputError(f"policy_node does not answer in {remote.namespace}")
+        graphs.until(lambda: not remote.fact("obstacle"), deadline - time.monotonic())
+        with exit_on_signals():
+            call = remote.start(values | {"wait": args.wait})
+            try:
+                _await(graphs, remote, call, args.wait)
+            except (KeyboardInterrupt, SystemExit):
+                with contextlib.redirect_stdout(sys.stderr):
+                    confirm(graphs, remote, remote.stop())
+                raise
+        answer = call.result().result if call.done() else None
+    if answer and answer.successful:
+        print(answer.reason if args.wait else f"{remote.namespace}: started {answer.reason}")
+        return 0
+    reason = answer.reason if answer else "policy_node has stopped answering"
+    print(f"{remote.namespace}: {reason}", file=sys.stderr)
+    return FAILED
+
+
+def _await(graphs: "Finder", remote: "Remote", call: Any, whole_look: bool) -> None:
+    earlier, said, began = remote.fact("episode"), "", time.monotonic()
+    while not graphs.until(call.done, 0.2):
+        if remote.silent and not graphs.until(lambda: call.done() or not remote.silent, 3.0):
+            return
+        if not whole_look and time.monotonic() - began > _LONGEST_START:
+            return
+        ours = remote.fact("episode") != earlier and remote.fact("glimpses")
+        if whole_look and ours and progress(remote) != said:
+            said = progress(remote)
+            print(said, file=sys.stderr, flush=True)
