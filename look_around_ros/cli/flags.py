@@ -57,23 +57,37 @@ def add_flags(
 
 def add_graph_flags(parser: argparse.ArgumentParser, omit: tuple[str, ...] = ()) -> None:
     """The settings of the ROS graph, under the same names as its launch arguments."""
-    titles = ("graph", "agent", "when to stop", "changes to the rig's file", "simulation")
+    titles = (
+        "graph",
+        "agent",
+        "when to stop",
+        "changes to the rig's file",
+        "simulation",
+        "3D simulation",
+    )
     for title, group in zip(titles, GROUPS, strict=True):
         add_flags(parser, title, group, omit=(*omit, "bag"), defaults=group is not Rig)
     ros = parser.add_argument_group("ROS")
     ros.add_argument(
         "--namespace", default="", type=namespace_name, help="for the nodes and relative topics"
     )
-    ros.add_argument("--use-sim-time", action="store_true", help="follow /clock, as from Gazebo")
+    ros.add_argument(
+        "--use-sim-time",
+        action=argparse.BooleanOptionalAction,
+        help="follow /clock, as from Gazebo (default: only with --world)",
+    )
 
 
 def graph_from(args: argparse.Namespace, **defaults: Any) -> Graph:
     given = {key: value for key, value in vars(args).items() if key in FIELDS and value is not None}
+    if args.world:  # It brings its own rig.
+        defaults.pop("rig", None)
     return Graph.build(defaults | given)
 
 
 def ros_arguments(args: argparse.Namespace) -> list[str]:
-    return ["-p", "use_sim_time:=true"] if args.use_sim_time else []
+    simulated = getattr(args, "world", None) if args.use_sim_time is None else args.use_sim_time
+    return ["-p", "use_sim_time:=true"] if simulated else []
 
 
 def namespace_name(text: str) -> str:

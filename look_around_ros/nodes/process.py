@@ -20,11 +20,12 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _CLOSING_ORDER = ("driver", "policy")
 
 
-def sim_remappings(namespace: str) -> list[tuple[str, str]]:
+def sim_remappings(namespace: str, own_clock: bool = False) -> list[tuple[str, str]]:
     """ROS's own global topics, which a simulation must leave alone too."""
-    return [
-        (name, namespace + name) for name in ("/rosout", "/parameter_events", "/tf", "/tf_static")
-    ]
+    names = ["/rosout", "/parameter_events", "/tf", "/tf_static"]
+    if own_clock:
+        names.append("/clock")
+    return [(name, namespace + name) for name in names]
 
 
 def new_graph_id() -> dict[str, str]:
@@ -96,7 +97,7 @@ def run_graph(
         own = options or {}
         return [functools.partial(node_class(r), graph, **shared, **own.get(r, {})) for r in roles]
 
-    remappings = sim_remappings(namespace) if graph.simulation else []
+    remappings = sim_remappings(namespace, bool(graph.world)) if graph.simulation else []
     rules = [part for old, new in remappings for part in ("-r", f"{old}:={new}")]
     return run_nodes(makers, ["--ros-args", *rules, *ros_arguments])
 

@@ -13,6 +13,7 @@ from look_around_ros.settings.file_kinds import subject_of_file
 from look_around_ros.settings.rig import BLACK, Rig, load_rig
 from look_around_ros.settings.simulation import SimSettings
 from look_around_ros.settings.subjects import rig_subject_named
+from look_around_ros.settings.world import WorldSettings
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,14 @@ class GraphOptions(Settings):
     driver: bool = setting(True, "false if a node of your own answers `move` with `arrived`")
 
 
-GROUPS: tuple[type[Settings], ...] = (GraphOptions, AgentChoice, Budget, Rig, SimSettings)
+GROUPS: tuple[type[Settings], ...] = (
+    GraphOptions,
+    AgentChoice,
+    Budget,
+    Rig,
+    SimSettings,
+    WorldSettings,
+)
 FIELDS = {f.name: f for group in GROUPS for f in dataclasses.fields(group) if f.name != "format"}
 
 
@@ -47,6 +55,8 @@ class Graph:
     """None on a real rig."""
     given_budget: Budget = Budget()
     """Without the default rule, which depends on `capture`."""
+    world: WorldSettings | None = None
+    """None unless the simulation is in 3D."""
 
     @classmethod
     def build(cls, values: Mapping[str, Any]) -> "Graph":
@@ -55,16 +65,20 @@ class Graph:
             if key not in FIELDS:
                 raise unknown("setting", key, FIELDS)
         options = GraphOptions(**GraphOptions.own(values))
-        sim = options.rig is None if options.sim is None else options.sim
-        if not sim and SimSettings.own(values):
-            raise InputError(f"{', '.join(SimSettings.own(values))} needs sim to be true")
+        world = WorldSettings.chosen(values)
+        sim = (options.rig is None or bool(world)) if options.sim is None else options.sim
+        if not sim and (simulated := SimSettings.own(values) | WorldSettings.own(values)):
+            raise InputError(f"{', '.join(simulated)} needs sim to be true")
+        simulation = SimSettings(**SimSettings.own(values)) if sim else None
         autostart = sim if options.autostart is None else options.autostart
         shown = subject_of_file(str(values.get("scene", "")))
         default = rig_subject_named(str(values.get("subject", shown))).default_rig
-        rig = load_rig(options.rig or default, Rig.own(values))
+        rig = load_rig(options.rig or (world.rig if world else default), Rig.own(values))
+        if world and simulation:
+            world.refuse_misfits(rig, simulation)
         if sim and rig.looks_at.has_mask:
             # The file holds the real rig's picture, so a simulation keeps its own in memory.
-            black = rig.background == BLACK or not values.get("sim_backdrop")
+            black = rig.background == BLACK or not (values.get("sim_backdrop") or world)
             rig = dataclasses.replace(rig, background=BLACK if black else None)
         if sim and not rig.feedback:
             rig = dataclasses.replace(rig, home=True)
@@ -76,13 +90,14 @@ class Graph:
             choice,
             Budget(**Budget.own(values)).for_subject(rig.looks_at),
             rig,
-            SimSettings(**SimSettings.own(values)) if sim else None,
+            simulation,
             given_budget=Budget(**Budget.own(values)),
+            world=world,
         )
 
     def values(self) -> dict[str, Any]:
         """Every setting that has a value."""
-        groups = (self.options, self.choice, self.budget, self.rig, self.simulation)
+        groups = (self.options, self.choice, self.budget, self.rig, self.simulation, self.world)
         merged = {k: v for group in groups if group for k, v in dataclasses.asdict(group).items()}
         return {k: v for k, v in merged.items() if k in FIELDS and v not in (None, ())}
 

@@ -1,0 +1,1 @@
+"""3D worlds with real dynamics, which MuJoCo simulates and renders."""
