@@ -13,6 +13,7 @@ VERBS = (
     "start",
     "stop",
     "status",
+    "rviz",
     "explore",
     "check",
     "sweep",

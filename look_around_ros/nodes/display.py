@@ -97,11 +97,16 @@ class _SceneDrawing(_Drawing):
 
 
 class _ObjectDrawing(_Drawing):
+    topics = (*_Drawing.topics, "mesh")
+
+    def mesh(self) -> Any:
+        return shapes.replacing_all([], self.header)
+
     def markers(self) -> Any:
         return shapes.replacing_all([], self.header)
 
 
-_DRAWINGS = {SCENE: _SceneDrawing, OBJECT: _ObjectDrawing}
+DRAWINGS = {SCENE: _SceneDrawing, OBJECT: _ObjectDrawing}
 
 
 class _Group:
@@ -125,11 +130,9 @@ class _Group:
 class Display:
     """`submit` runs a job later on the explorer's own thread, which also calls the rest."""
 
-    def __init__(
-        self, node: GraphNode, submit: Callable[[Callable[[], None]], object] = lambda job: job()
-    ) -> None:
+    def __init__(self, node: GraphNode, submit: Callable[[Callable[[], None]], object]) -> None:
         self._node, self._submit = node, submit
-        names = dict.fromkeys(name for kind in _DRAWINGS.values() for name in kind.topics)
+        names = dict.fromkeys(name for kind in DRAWINGS.values() for name in kind.topics)
         self._outlets = {name: Outlet(node, name) for name in names}
         self._small = _Group({k: v for k, v in self._outlets.items() if k not in _LARGE}, 0.25)
         self._large = _Group({k: v for k, v in self._outlets.items() if k in _LARGE}, 0.1)
@@ -172,7 +175,7 @@ class Display:
     def _note(
         self, folder: EpisodeFolder, explorer: Explorer, gaze: Gaze, stamp_ns: int
     ) -> _Drawing:
-        kind = _DRAWINGS[explorer.subject]
+        kind = DRAWINGS[explorer.subject]
         self._drawing = kind(folder, explorer, gaze, stamp_ns, self._node.rig.camera_frame)
         for name, outlet in self._outlets.items():
             outlet.is_stale = name in kind.topics

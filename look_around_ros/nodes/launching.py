@@ -1,21 +1,21 @@
 """What the launch files share. `ros2 launch` runs this, maybe in a Python without torch."""
 
 import dataclasses
-import os
 import re
 import sys
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import PackageNotFoundError, get_package_prefix
-from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from ament_index_python.packages import get_package_prefix
+from launch import LaunchDescription, Substitution
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from look_around_ros.errors import BAD_INPUT, InputError, unknown
-from look_around_ros.files import shipped
 from look_around_ros.nodes.process import new_graph_id, sim_remappings
+from look_around_ros.nodes.programs import installed, rviz_obstacle
+from look_around_ros.settings.defaults import shown_default
 from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.graph import FIELDS, Graph
 from look_around_ros.settings.rig import Rig
@@ -55,12 +55,11 @@ def graph_launch(file: str, subject: str) -> LaunchDescription:
         actions = [
             _node(role, graph, values, clock, placed) for role in graph.nodes + graph.helpers
         ]
-        viewer = rviz(graph.rig.base_frame, clock, placed) if options.rviz else []
-        if graph.simulation and any(isinstance(action, Node) for action in viewer):
-            viewer += _model_publisher(graph, clock, placed)
-        return actions + viewer
+        actions += _model_publisher(graph, clock, placed)
+        return [*actions, rviz(namespace)] if options.rviz else actions
 
-    return LaunchDescription([*declared(fields), OpaqueFunction(function=nodes)])
+    defaults = Graph.build({"subject": subject}).values()
+    return LaunchDescription([*declared(fields, defaults), OpaqueFunction(function=nodes)])
 
 
 def replay_launch(file: str) -> LaunchDescription:
@@ -72,11 +71,11 @@ def replay_launch(file: str) -> LaunchDescription:
         values = given(context, file, [field.name for field in fields])
         options = LaunchOptions(**LaunchOptions.own(values))
         values = {k: v for k, v in values.items() if k in FIELDS} | {"sim": "false"}
-        graph, placed = Graph.build(values), {"namespace": "/replay"}
-        viewer = rviz(graph.rig.base_frame, {"use_sim_time": False}, placed) if options.rviz else []
-        return [_node("replay", graph, values, {}, placed), *viewer]
+        node = _node("replay", Graph.build(values), values, {}, {"namespace": "/replay"})
+        return [node, rviz("/replay")] if options.rviz else [node]
 
-    return LaunchDescription([*declared(fields), OpaqueFunction(function=nodes)])
+    defaults = Graph.build({}).values() | {"agent": None}  # The bag names its own.
+    return LaunchDescription([*declared(fields, defaults), OpaqueFunction(function=nodes)])
 
 
 def _node(
@@ -93,11 +92,28 @@ def _node(
     )
 
 
-def declared(fields: list[dataclasses.Field[Any]]) -> list[Any]:
-    """An argument that is left empty takes the rig's value, or else the setting's default."""
+class _LeftOut(Substitution):  # type: ignore[misc]
+    """Empty, so that a rig's file can give the value. `--show-args` prints the real default."""
+
+    def __init__(self, shown: str) -> None:
+        super().__init__()
+        self._shown = shown
+
+    def describe(self) -> str:
+        return self._shown
+
+    def perform(self, context: Any) -> str:
+        return ""
+
+
+def declared(fields: list[dataclasses.Field[Any]], defaults: dict[str, Any]) -> list[Any]:
     return [
-        DeclareLaunchArgument(f.name, default_value="", description=f.metadata["about"])
-        for f in fields
+        DeclareLaunchArgument(
+            field.name,
+            default_value=_LeftOut(shown_default(field, defaults)),
+            description=field.metadata["about"],
+        )
+        for field in fields
     ]
 
 
@@ -112,23 +128,21 @@ def given(context: Any, file: str, names: list[str]) -> dict[str, str]:
     return {k: text for k, v in values.items() if (text := re.sub(r"""^(["'])(.*)\1$""", r"\2", v))}
 
 
-def rviz(frame: str, clock: dict[str, bool], placed: dict[str, Any]) -> list[Any]:
-    if not _installed("rviz2"):
-        return [LogInfo(msg="RViz is not installed: running on without it")]
-    if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        return [LogInfo(msg="there is no display: running on without RViz")]
-    arguments = ["-d", str(shipped("config", "rviz", "look_around.rviz")), "-f", frame]
-    return [
-        Node(package="rviz2", executable="rviz2", arguments=arguments, parameters=[clock], **placed)
-    ]
+def rviz(namespace: str) -> Any:
+    """Through `look-around rviz`, since only the running graph knows its fixed frame."""
+    if obstacle := rviz_obstacle():
+        return LogInfo(msg=f"{obstacle}: running on without RViz")
+    program = Path(get_package_prefix("look_around_ros"), "bin", "look-around")
+    command = [str(program), "rviz", "--namespace", namespace, "--wait", "inf"]
+    return ExecuteProcess(cmd=command, name="rviz", output="screen")
 
 
 def _model_publisher(graph: Graph, clock: dict[str, bool], placed: dict[str, Any]) -> list[Any]:
-    """The transforms by which RViz poses the simulated head. A real robot brings its own."""
+    """The simulated head's TF. A real robot brings its own."""
     from look_around_ros.simulation.description import describe_rig
     from look_around_ros.simulation.head import SimulatedHead
 
-    if not (_installed("robot_state_publisher") and graph.simulation):
+    if not (installed("robot_state_publisher") and graph.simulation):
         return []
     urdf = describe_rig(graph.rig, SimulatedHead(graph.rig, graph.simulation))
     joints = ("joint_states", graph.rig.joint_states_topic.lstrip("/"))
@@ -158,11 +172,3 @@ def _on_exit(role: str, graph: Graph) -> Any:
         )
 
     return on_exit
-
-
-def _installed(package: str) -> bool:
-    try:
-        get_package_prefix(package)
-    except PackageNotFoundError:
-        return False
-    return True
