@@ -15,7 +15,20 @@ FOV_DEG = 30.0
 LENS = Lens.from_fov(FOV_DEG, FOV_DEG)
 SHAPE = (ROWS * COLUMNS, SIZE * SIZE + 1)
 """An object as bytes: each view's grey pixels, then 255 if the view is known and 0 if not."""
+DISTANCE = 1 / math.sin(math.radians(FOV_DEG) / 2)
+"""From the camera to the middle of a ball of radius 1 that just fills the view."""
+SOLID, REACH = (SIZE, SIZE, SIZE), 0.25
+"""A solid holds, by x, y and z round that ball, the distance to an object's surface. Bytes from 1
+to 255 span -REACH (inside) to REACH, and 0 is unknown."""
 _BRIGHTEST = 0.97
+
+
+def axes(turn: float, elevation: float) -> NDArray[np.float32]:
+    """[3, 3] the camera's right, down and forward, in the object's frame."""
+    outward = np.array([math.cos(-turn), math.sin(-turn), 0.0])
+    right = np.array([-outward[1], outward[0], 0.0])
+    towards_camera = outward * math.cos(elevation) + [0, 0, math.sin(elevation)]
+    return np.array([right, np.cross(right, towards_camera), -towards_camera], np.float32)
 
 
 def cell_poses() -> list[tuple[float, float]]:

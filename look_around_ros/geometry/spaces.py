@@ -144,6 +144,29 @@ class RingSpace(ViewgridSpace):
         return self.head.holds(*self.poses.T).float().expand(len(poses), -1)
 
 
+@dataclass(frozen=True)
+class ListedSpace(Space):
+    """Only the `listed` poses, such as those taught to an arm or those of some photographs."""
+
+    name: ClassVar[str] = "listed"
+    follows_lens: ClassVar[bool] = False
+    listed: tuple[tuple[float, float], ...] = ()
+    moves: frozenset[tuple[int, int]] | None = None
+    """From which of them to which a move may go, by their numbers. Any, unless given."""
+
+    @cached_property
+    def poses(self) -> Tensor:
+        return torch.tensor(self.listed, dtype=torch.float32, device=self.device)
+
+    def ways(self, poses: Tensor) -> Tensor:
+        if self.moves is None:
+            return super().ways(poses)
+        linked = poses.new_zeros(len(self.listed), len(self.listed))
+        for start, end in self.moves:
+            linked[start, end] = 1
+        return linked[self.separation(poses).argmin(1)]
+
+
 def _middle(travel: Range) -> float:
     return 0.0 if travel.continuous else (travel.low + travel.high) / 2
 

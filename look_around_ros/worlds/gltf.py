@@ -15,7 +15,7 @@ SUFFIXES = (".glb", ".gltf")
 _MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 _READ = (*_MESHOPT, "KHR_mesh_quantization")
 _LOOKS = ("materials", "texture", "lights")
-"""Extensions of these families change only the colours, which are not rendered."""
+"""Extensions of these families change only how a surface looks."""
 _INSTANCING = "EXT_mesh_gpu_instancing"
 """A file may call it optional, but without it parts are missing."""
 _FULL_SCALE = {5120: 127, 5121: 255, 5122: 32767, 5123: 65535}

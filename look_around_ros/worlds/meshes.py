@@ -3,67 +3,99 @@
 import functools
 import importlib.util
 import logging
-import math
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from look_around_ros.errors import InputError, MissingExtraError, describe, needs_extra, unknown
 from look_around_ros.geometry import object_views
+from look_around_ros.geometry.object_views import DISTANCE
 from look_around_ros.settings.file_kinds import UP_BY_MESH_SUFFIX
 from look_around_ros.worlds import gltf, raster
+from look_around_ros.worlds.paint import PLAIN, Paint
 
 SUFFIXES = tuple(UP_BY_MESH_SUFFIX)
 MOST_BYTES = 2 * 10**9
 _AXES_BY_UP = {"z": [0, 1, 2], "y": [2, 0, 1], "x": [1, 2, 0]}
-_DISTANCE = 1 / math.sin(math.radians(object_views.FOV_DEG) / 2)
 _AMBIENT = 0.2
 _SAMPLES = 3
+
+
+class Hits(NamedTuple):
+    pixels: NDArray[np.int64]
+    """Counted row by row."""
+    faces: NDArray[np.int64]
+    depths: NDArray[np.float32]
+    points: NDArray[np.float32]
 
 
 class Mesh:
     """Centred on its bounding box, Z up, and scaled to just fit the view however it turns."""
 
-    def __init__(self, path: Path, up: str | None = None) -> None:
-        vertices, faces = _read(path)
+    def __init__(self, path: Path, up: str | None = None, painted: bool = False) -> None:
+        vertices, faces, self.paint = _read(path, painted)
         vertices = vertices[:, _AXES_BY_UP[up or _own_up(path)]]
         corners = vertices[faces]
-        corners -= (corners.min((0, 1)) + corners.max((0, 1))) / 2
+        self.centre = (corners.min((0, 1)) + corners.max((0, 1))) / 2
+        corners -= self.centre
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         if not (areas := np.linalg.norm(normals, axis=1, keepdims=True)).any():
             raise InputError(f"{path} has no face with any area")
-        # The last row is for rays that miss.
-        self._normals = np.vstack([normals / areas.clip(1e-300), np.zeros(3)]).astype(np.float32)
-        corners /= np.linalg.norm(corners, axis=2).max()
-        self._corners, self._scene = corners.astype(np.float32), None
+        self.normals = np.vstack([normals / areas.clip(1e-300), np.zeros(3)]).astype(np.float32)
+        """[faces + 1, 3]. The last row is for rays that miss."""
+        self.radius = float(np.linalg.norm(corners, axis=2).max())
+        """Like `centre`, in the file's own unit."""
+        self.corners, self._scene = (corners / self.radius).astype(np.float32), None
         if importlib.util.find_spec("embreex"):  # It has no wheel for Arm.
             from embreex import mesh_construction, rtcore_scene
 
             self._scene = rtcore_scene.EmbreeScene()
-            mesh_construction.TriangleMesh(self._scene, self._corners)
+            mesh_construction.TriangleMesh(self._scene, self.corners)
 
     def render(self, turn: float, elevation: float, size: int) -> NDArray[np.float32]:
         """[size, size] brightness, lit from the camera. It is 0 where there is no object."""
-        azimuth = -turn
-        outward = np.array([math.cos(azimuth), math.sin(azimuth), 0.0])
-        right = np.array([-outward[1], outward[0], 0.0])
-        towards_camera = outward * math.cos(elevation) + [0, 0, math.sin(elevation)]
-        axes = np.array([right, np.cross(right, towards_camera), -towards_camera], np.float32)
+        axes = object_views.axes(turn, elevation)
+        image = np.zeros((size, size), np.float32)
+        image[_rays(size)[0]] = self.shades(axes)[self._faces(axes, size)]
+        return image
+
+    def shades(self, axes: NDArray[np.float32]) -> NDArray[np.float32]:
+        """[faces + 1] the brightness of each face, seen by a camera with these `axes`."""
+        shades = _AMBIENT + (1 - _AMBIENT) * np.abs(self.normals @ axes[2])
+        shades[-1] = 0
+        return shades
+
+    def hits(self, axes: NDArray[np.float32], size: int) -> Hits:
+        """What the pixels of a view of `size` show, for those that show the object."""
+        (inside, rays), faces = _rays(size), self._faces(axes, size)
+        hit = faces >= 0
+        faces, rays, eye = faces[hit], rays[hit] @ axes, axes[2] * np.float32(-DISTANCE)
+        normals = self.normals[faces]
+        slopes = (rays * normals).sum(1)
+        heights = ((self.corners[faces, 0] - eye) * normals).sum(1)
+        depths = (heights / np.where(slopes == 0, 1, slopes)).clip(DISTANCE - 1, DISTANCE + 1)
+        return Hits(np.flatnonzero(inside)[hit], faces, depths, eye + rays * depths[:, None])
+
+    def colours(self, hits: Hits) -> NDArray[np.float32]:
+        """[N, 3] from 0 to 255, before any light falls on them."""
+        if self.paint is None:
+            return np.broadcast_to(PLAIN, (len(hits.faces), 3))
+        spokes = self.corners[hits.faces] - hits.points[:, None]
+        areas = np.cross(spokes[:, [1, 2, 0]], spokes[:, [2, 0, 1]])
+        weights = np.einsum("nck,nk->nc", areas, self.normals[hits.faces]).clip(1e-20)
+        return self.paint.colours(hits.faces, weights / weights.sum(1, keepdims=True))
+
+    def _faces(self, axes: NDArray[np.float32], size: int) -> NDArray[np.int64]:
+        """The face that each of `_rays` meets, or -1."""
         inside, rays = _rays(size)
         if self._scene is None:
-            ahead = self._corners @ axes.T + np.array([0, 0, _DISTANCE], np.float32)
-            faces = raster.nearest_faces(ahead, object_views.LENS.half_width, size)[inside]
-        else:
-            origins = np.tile(axes[2] * np.float32(-_DISTANCE), (len(rays), 1))
-            faces = self._scene.run(origins, rays @ axes)
-        shades = _AMBIENT + (1 - _AMBIENT) * np.abs(self._normals @ axes[2])
-        shades[-1] = 0
-        image = np.zeros((size, size), np.float32)
-        image[inside] = shades[faces]
-        return image
+            ahead = self.corners @ axes.T + np.array([0, 0, DISTANCE], np.float32)
+            return raster.nearest_faces(ahead, object_views.LENS.half_width, size)[inside]
+        origins = np.tile(axes[2] * np.float32(-DISTANCE), (len(rays), 1))
+        return self._scene.run(origins, rays @ axes)
 
     def views(self) -> NDArray[np.uint8]:
         """All of `object_views.SHAPE`, antialiased."""
@@ -84,7 +116,7 @@ def _rays(size: int) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
     return inside, rays.astype(np.float32)
 
 
-def _read(path: Path) -> tuple[Any, Any]:
+def _read(path: Path, painted: bool) -> tuple[Any, Any, Paint | None]:
     if path.suffix.lower() not in SUFFIXES:
         raise unknown(f"mesh format of {path}:", path.suffix, SUFFIXES)
     if path.stat().st_size > MOST_BYTES:
@@ -98,16 +130,27 @@ def _read(path: Path) -> tuple[Any, Any]:
     try:
         is_gltf = path.suffix.lower() in gltf.SUFFIXES
         source = gltf.plain_source(path) if is_gltf else {"file_obj": path}
-        mesh: Any = trimesh.load(**source, force="mesh", process=False, skip_materials=True)
+        paint = None
+        if painted:
+            scene: Any = trimesh.load(**source, force="scene", process=False)
+            parts = [p for p in scene.dump() if isinstance(p, trimesh.Trimesh) and len(p.faces)]
+            paint = Paint(parts)
+            mesh: Any = trimesh.util.concatenate(
+                [trimesh.Trimesh(part.vertices, part.faces, process=False) for part in parts]
+            )
+        else:
+            mesh = trimesh.load(**source, force="mesh", process=False, skip_materials=True)
         vertices, faces = np.array(mesh.vertices, np.float64), np.array(mesh.faces)
         sound = len(faces) > 0 and np.isfinite(vertices[faces]).all()
     except (InputError, MissingExtraError):
         raise
     except Exception as error:  # Each of trimesh's readers fails in its own way.
+        if painted:  # A texture that cannot be read does not spoil the shape.
+            return _read(path, painted=False)
         raise InputError(f"cannot read {path} as a mesh: {describe(error)}") from error
     if not sound:
         raise InputError(f"{path} has no faces, or has corners that are not finite")
-    return vertices, faces
+    return vertices, faces, paint
 
 
 def _own_up(path: Path) -> str:

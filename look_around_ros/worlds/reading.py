@@ -18,8 +18,10 @@ from look_around_ros.geometry.patches import PICTURE
 from look_around_ros.settings.file_kinds import VIEWS_TABLE, is_ros1
 from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject
 from look_around_ros.worlds.images import as_photo, read_image
+from look_around_ros.worlds.meshes import Mesh
 from look_around_ros.worlds.object_files import read_object
 from look_around_ros.worlds.scene_files import read_panorama
+from look_around_ros.worlds.solids import solid
 
 HEIGHT = 256
 _IN_FLIGHT = 256
@@ -93,6 +95,19 @@ class ObjectReader(Reader):
         from look_around_ros.worlds.recordings import object_from_bag
 
         return object_from_bag(path)
+
+
+class SolidReader(Reader):
+    """The shape of an object. That of a recorded one is unknown."""
+
+    shape = object_views.SOLID
+    renders = True
+
+    def read_file(self, path: Path, up: str | None) -> NDArray[np.uint8]:
+        return self.read_bag(path) if path.is_dir() else solid(Mesh(path, up))
+
+    def read_bag(self, path: Path) -> NDArray[np.uint8]:
+        return np.zeros(self.shape, np.uint8)
 
 
 class PhotoReader(Reader):

@@ -19,14 +19,15 @@ from tqdm import tqdm
 
 from look_around_ros.errors import InputError, describe
 from look_around_ros.files import check_format
+from look_around_ros.geometry.object_views import SOLID
 from look_around_ros.settings.subjects import PHOTO, SUBJECTS, Subject
 from look_around_ros.worlds.folders import Entry, list_folder, split_by_place
 from look_around_ros.worlds.images import as_photo
-from look_around_ros.worlds.reading import READERS
+from look_around_ros.worlds.reading import READERS, SolidReader
 
 FORMAT = 2
 """Version 2 adds photos. A set of anything else is still written as version 1."""
-_INDEX, _PIXELS = "set.json", "pixels.u8"
+_INDEX, _PIXELS, _SOLIDS = "set.json", "pixels.u8", "solids.u8"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,14 +38,20 @@ class SceneSet:
     """From positions in `entries` to their bytes, each in the `shape` of the subject's reader."""
     folder: Path | None = None
     """Where the files are, unless the set is prepared."""
+    solids: Callable[[Sequence[int]], NDArray[np.uint8]] | None = None
+    """Like `read`, for the shapes of objects, if the set was prepared with them."""
 
     def __len__(self) -> int:
         return len(self.entries)
 
     def subset(self, rows: Sequence[int]) -> "SceneSet":
         entries = [self.entries[row] for row in rows]
+        solids = self.solids
         return dataclasses.replace(
-            self, entries=entries, read=lambda some: self.read([rows[i] for i in some])
+            self,
+            entries=entries,
+            read=lambda some: self.read([rows[i] for i in some]),
+            solids=solids and (lambda some: solids([rows[i] for i in some])),
         )
 
     def where(self, keep: Callable[[Entry], bool]) -> "SceneSet":
@@ -93,6 +100,9 @@ def open_set(path: Path, photos: bool = False) -> SceneSet:
             check_format(path, index["format"], FORMAT)
             entries = [Entry(**scene) for scene in index["scenes"]]
             scenes = _mapped(SUBJECTS[index["subject"]], entries, path / _PIXELS)
+            if (path / _SOLIDS).exists():
+                solids = np.memmap(path / _SOLIDS, np.uint8, "r", shape=(len(entries), *SOLID))
+                scenes = dataclasses.replace(scenes, solids=lambda rows: np.array(solids[rows]))
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the prepared set {path} is damaged: {describe(error)}") from error
         return scenes.as_photos() if photos and scenes.subject.can_be_photo else scenes
@@ -109,7 +119,9 @@ def open_set(path: Path, photos: bool = False) -> SceneSet:
     return SceneSet(subject, entries, read, path)
 
 
-def prepare(folder: Path, out: Path, up: str | None = None, photos: bool = False) -> SceneSet:
+def prepare(
+    folder: Path, out: Path, up: str | None = None, photos: bool = False, solids: bool = False
+) -> SceneSet:
     """Write a prepared set, whole or not at all. An unreadable file is named and skipped."""
     subject, entries = list_folder(folder, photos)
     if out.exists():
@@ -119,6 +131,9 @@ def prepare(folder: Path, out: Path, up: str | None = None, photos: bool = False
         (draft := Path(scratch, "set")).mkdir()
         with (draft / _PIXELS).open("wb") as file:
             kept = split_by_place(_write_pixels(subject, folder, entries, file, up))
+        if solids and subject.has_mask:
+            with (draft / _SOLIDS).open("wb") as file:
+                _write_solids([folder / entry.name for entry in kept], file, up)
         version = READERS[subject].set_format
         index = {"format": version, "subject": subject.name, "source": _signature(folder, entries)}
         (draft / _INDEX).write_text(
@@ -128,12 +143,12 @@ def prepare(folder: Path, out: Path, up: str | None = None, photos: bool = False
     return open_set(out)
 
 
-def prepared(path: Path, cache: Path, photos: bool = False) -> SceneSet:
+def prepared(path: Path, cache: Path, photos: bool = False, solids: bool = False) -> SceneSet:
     """`path` if it is a prepared set, else the folder's scenes as prepared once in `cache`."""
     if is_prepared(path):
         return open_set(path, photos)
     if not is_prepared(cache):
-        return prepare(path, cache, photos=photos)
+        return prepare(path, cache, photos=photos, solids=solids)
     if json.loads((cache / _INDEX).read_bytes()).get("source") != _signature(
         path, list_folder(path)[1]
     ):
@@ -161,6 +176,14 @@ def _write_pixels(
         raise InputError(f"nothing in {folder} can be read")
     file.flush()
     return kept
+
+
+def _write_solids(paths: list[Path], file: IO[bytes], up: str | None) -> None:
+    results = SolidReader().read_many(paths, up)
+    for result in tqdm(results, "solids", len(paths), leave=False, disable=None):
+        if isinstance(result, InputError):
+            raise result
+        file.write(result.tobytes())
 
 
 def _mapped(subject: Subject, entries: list[Entry], file: Any) -> SceneSet:
