@@ -26,17 +26,18 @@ class ViewMemory(Memory):
 
     def __init__(self) -> None:
         super().__init__()
-        self._origin: float | None = None
+        self.origin: float | None = None
+        """The turn of the viewgrid's first column."""
         self._latest: Glimpse | None = None
         self._waiting: dict[int, Pixels] = {}
         """In RGBA, by cell."""
         self._views: dict[int, Pixels] = {}
 
     def add(self, frame: Frame, device: torch.device, detail: int | None) -> Glimpse:
-        if self._origin is None:
-            self._origin = math.remainder(frame.pose.pan, _GRID.spacing[1])
-        picture, pose = frame.image(), torch.tensor(frame.pose)
-        for cell in _GRID.shown(pose, self._origin).nonzero().flatten().tolist():
+        if self.origin is None:
+            self.origin = math.remainder(frame.pose.pan, _GRID.spacing[1])
+        picture, pose = _square(frame), torch.tensor(frame.pose)
+        for cell in _GRID.shown(pose, self.origin).nonzero().flatten().tolist():
             self._waiting[cell] = picture
         view = torch.from_numpy(object_views.as_view(picture))
         self._latest = Glimpse(view.to(device)[None, None], pose.to(device)[None], frame.lens)
@@ -60,10 +61,26 @@ class ViewMemory(Memory):
         for cell, picture in self._views.items():
             place = tuple(slice(n * size, (n + 1) * size) for n in divmod(cell, _GRID.columns))
             pixels[place], seen[place] = _resized(picture, size), True
-        return Belief(pixels, seen, None)
+        if guess.error is None:
+            return Belief(pixels, seen, None)
+        errors = _GRID.montage(F.interpolate(guess.error[0], size, mode="bilinear")[None])
+        return Belief(pixels, seen, errors[0, 0].cpu().numpy() * ~seen)
 
     def viewgrid(self, shown: Belief) -> tuple[Belief, int]:
         return shown, _SHOWN
+
+
+def _square(frame: Frame) -> Pixels:
+    """In RGBA: the frame if it is square, or else the square round its object."""
+    height, width = frame.size
+    if height == width or frame.mask is None:
+        return frame.image()
+    left, top, across, down = cv2.boundingRect(frame.mask)
+    scale = _FULL / (1.15 * max(across, down, 1))
+    shift = [_FULL / 2 - scale * (left + across / 2), _FULL / 2 - scale * (top + down / 2)]
+    transform = np.column_stack([np.eye(2) * scale, shift])
+    parts = [cv2.warpAffine(part, transform, (_FULL, _FULL)) for part in (frame.pixels, frame.mask)]
+    return np.dstack(parts).astype(np.uint8)
 
 
 def _resized(picture: Pixels, size: int) -> Pixels:

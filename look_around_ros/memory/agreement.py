@@ -1,0 +1,110 @@
+"""Silhouettes check each other: a view that is off is moved, and a bad mask is left out."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import torch
+
+from look_around_ros.geometry.neck import Array
+from look_around_ros.memory.bounds import Ball
+from look_around_ros.memory.placed import PlacedView
+
+_CELLS = 24
+_MOST_BLAME = 0.06
+"""The share of another silhouette that one view alone may leave unexplained."""
+_CORNERS = 48
+_SLACK = 0.012
+"""In radii: two silhouettes that differ by this much still agree."""
+_MOST_TURN = np.radians(3)
+
+
+def trusted(views: Sequence[PlacedView], ball: Ball) -> list[PlacedView]:
+    """All but those which alone carve away what several others show."""
+    kept = list(views)
+    if len(kept) < 3:
+        return kept
+    points, step = ball.grid(_CELLS, 1.2)
+    pairs = (view.distances(points) for view in kept)
+    outside = torch.stack([outlines[0].minimum(known) for outlines, known in pairs])
+    for _ in range(max(1, len(kept) // 5)):
+        # A point that two views carve is surely free.
+        doubtful = (outside > step / 2).sum(0, dtype=torch.int16) <= 1
+        if not doubtful.any():
+            break
+        (most, culprits), blame = outside[:, doubtful].max(0), torch.zeros(len(kept))
+        for view, own in zip(kept, outside[:, doubtful], strict=True):
+            rays, count = view.bins(points[:, doubtful], 1.4 * step)
+            carved = torch.zeros(len(kept) + 1, count, dtype=torch.bool)
+            carved[torch.where(most > step / 2, culprits, len(kept))[own < 0], rays[own < 0]] = True
+            shares = (carved[:-1] & ~carved[-1]).sum(1) / carved.any(0).sum().clamp(min=1)
+            blame += (shares > _MOST_BLAME) * (1 + shares / len(kept))
+        if blame.max() < max(2, len(kept) / 4):
+            break
+        worst = int(blame.argmax())
+        del kept[worst]
+        outside = torch.cat([outside[:worst], outside[worst + 1 :]])
+    return kept
+
+
+def aligned(views: Sequence[PlacedView], ball: Ball) -> list[PlacedView]:
+    """With each camera turned a little, if its silhouette lies beside where the others put it.
+
+    Two cameras see the same two planes through both of them touch the object. Where both planes
+    are off alike, one camera is turned. The fewest and smallest turns that explain it are taken.
+    """
+    count = len(views)
+    if count < 4:
+        return list(views)
+    first, second, slopes, offsets = _tangent_offsets(views, ball)
+    if not len(offsets) or np.abs(offsets).max() < _SLACK:
+        return list(views)
+    rows, design = np.arange(len(offsets)), np.zeros((len(offsets), count, 2))
+    design[rows, first], design[rows, second] = slopes[0], -slopes[1]
+    design = design.reshape(len(rows), -1)
+    shifts, misses = np.full(2 * count, 0.05), np.zeros(len(rows))
+    for _ in range(12):
+        weighted = design.T / (1 + (misses / _SLACK) ** 2)
+        sizes = np.hypot(*shifts.reshape(-1, 2).T).repeat(2)
+        shifts = np.linalg.solve(
+            weighted @ design + np.diag(_SLACK / (2 * sizes + 1e-4)), weighted @ offsets
+        )
+        misses = design @ shifts - offsets
+    return [_turned(v, shift, ball) for v, shift in zip(views, shifts.reshape(-1, 2), strict=True)]
+
+
+def _tangent_offsets(views: Sequence[PlacedView], ball: Ball) -> tuple[Array, Array, Array, Array]:
+    """Of the pairs that can be compared: both views' numbers, how a shift of each silhouette
+    moves its planes [2, pairs, 2], and how far the second's planes lie from the first's."""
+    picks = [np.linspace(0, len(v.corner_rays) - 1, _CORNERS).round().astype(int) for v in views]
+    rays = np.array([view.corner_rays[some] for view, some in zip(views, picks, strict=True)])
+    unsure = np.array([view.unsure_corners[some] for view, some in zip(views, picks, strict=True)])
+    eyes = np.array([view.camera.position for view in views]) - ball.centre
+    axes = np.array([view.camera.axes[:2] for view in views])
+    first, second = np.triu_indices(len(views), 1)
+    along = eyes[second] - eyes[first]
+    along /= np.linalg.norm(along, axis=1, keepdims=True) + 1e-12
+    inward = along * (eyes[first] * along).sum(1, keepdims=True) - eyes[first]
+    apart = np.linalg.norm(inward, axis=1) / ball.radius
+    inward /= apart[:, None] * ball.radius + 1e-12
+    sideways = np.cross(along, inward)
+    ends, sound = [], (apart > 1.5) & sideways.any(1)
+    for side in (first, second):
+        angles = np.arctan2(*((rays[side] @ to[..., None])[..., 0] for to in (sideways, inward)))
+        ends.append(np.stack([angles.min(1), angles.max(1)]) * apart)
+        sound &= ~unsure[side, angles.argmin(1)] & ~unsure[side, angles.argmax(1)]
+    low, high = ends[1] - ends[0]
+    sound &= np.abs(high - low) < 3 * _SLACK
+    slopes = np.stack([(axes[side] @ sideways[..., None])[..., 0] for side in (first, second)])
+    return first[sound], second[sound], slopes[:, sound], (low + high)[sound] / 2
+
+
+def _turned(view: PlacedView, shift: Array, ball: Ball) -> PlacedView:
+    """With its rays moved by `shift` radii, to the right and down, where they pass the ball."""
+    camera = view.camera
+    right, down = shift * ball.radius / np.linalg.norm(camera.position - ball.centre)
+    if np.hypot(*shift) < _SLACK / 3 or np.hypot(right, down) > _MOST_TURN:
+        return view
+    axes = cv2.Rodrigues(np.array([-down, right, 0.0]))[0].T @ camera.axes
+    return dataclasses.replace(view, camera=dataclasses.replace(camera, axes=axes))
