@@ -59,7 +59,12 @@ def main(args: argparse.Namespace) -> int:
             raise InputError("under torchrun, DATA must be a set from `look-around prepare`")
         if processes.leader:
             print(f"recipe {name} on {processes.device}, in {out}", flush=True)
-        scenes = scenes_of_run(args.data, out, make_task(recipe.task).subject.seen_in_patches)
+        photos = make_task(recipe.task).subject.seen_in_patches
+        scenes = scenes_of_run(args.data, out, photos, recipe.solids)
+        if recipe.solids and not scenes.solids:
+            raise InputError(
+                f"{args.data} holds no solids: prepare it with --solids, or train with --no-solids"
+            )
         progress = Training(agent, recipe, scenes, out, processes, args.init).run(args.minutes)
     if processes.leader and progress.finished:
         print(f"{out / BEST}: validation error {progress.best_error:.2f}")

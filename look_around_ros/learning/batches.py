@@ -13,6 +13,7 @@ from look_around_ros.learning.curricula import CURRICULA, World
 from look_around_ros.learning.tasks import Task
 from look_around_ros.learning.trials import Trial
 from look_around_ros.settings.recipe import Recipe
+from look_around_ros.worlds.objects import ObjectWorld
 from look_around_ros.worlds.sets import SceneSet
 
 
@@ -57,6 +58,8 @@ class Sampler:
             world = self._curriculum.world.from_bytes(layers)
         else:
             world = self._curriculum.augmented(layers, rng, recipe)
+        if recipe.solids and self._scenes.solids and isinstance(world, ObjectWorld):
+            world.solids = torch.from_numpy(self._scenes.solids(rows.tolist())).to(rng.device)
         return world, self._labels[rows], whole
 
 

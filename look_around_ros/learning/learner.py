@@ -13,6 +13,7 @@ from look_around_ros.batch_random import BatchRandom
 from look_around_ros.errors import InputError, unknown
 from look_around_ros.learning.batches import Sampler
 from look_around_ros.learning.lesson import TrialLesson
+from look_around_ros.learning.muon import Muon, suits_muon
 from look_around_ros.learning.process_group import ProcessGroup
 from look_around_ros.learning.tasks import Task, make_task
 from look_around_ros.precision import mixed_precision
@@ -60,14 +61,14 @@ class Learner:
                 "this agent has batch norm, so it needs a batch of 2 or more a process"
             )
         self._trained = [weight for weight in agent.parameters() if weight.requires_grad]
+        hidden = {w for w in self._trained if recipe.optimiser == "muon" and suits_muon(w)}
+        others, decay = [w for w in self._trained if w not in hidden], recipe.weight_decay
         groups = [
-            {
-                "params": [w for w in self._trained if w.ndim > 1],
-                "weight_decay": recipe.weight_decay,
-            },
-            {"params": [w for w in self._trained if w.ndim <= 1], "weight_decay": 0.0},
+            {"params": [w for w in others if w.ndim > 1], "weight_decay": decay},
+            {"params": [w for w in others if w.ndim <= 1], "weight_decay": 0.0},
+            {"params": [w for w in self._trained if w in hidden], "weight_decay": decay, "muon": 1},
         ]
-        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        self._optimiser = Muon(groups, betas=(0.9, 0.99), fused=True)
         self._own, self._average = (list(a.state_dict().values()) for a in (agent, self.averaged))
         stored = {tensor.data_ptr() for tensor in self._own}
         self._statistics = [

@@ -29,6 +29,12 @@ class TrialLesson:
     def views(self, poses: Tensor, lens: Lens, size: tuple[int, int]) -> Tensor:
         return self.trial.world.views(poses, lens, size)
 
+    def known_views(self, poses: Tensor) -> tuple[Tensor, Tensor]:
+        return self.trial.world.known_views(poses)
+
+    def solids(self) -> Tensor:
+        return self.trial.world.distances()
+
     def labels(self) -> Tensor:
         return self.trial.labels
 

@@ -50,7 +50,7 @@ def refuse_other_run(path: Path, stored: dict[str, Any], own: dict[str, Any]) ->
         )
 
 
-def scenes_of_run(data: Path, out: Path, photos: bool = False) -> SceneSet:
+def scenes_of_run(data: Path, out: Path, photos: bool = False, solids: bool = False) -> SceneSet:
     """`data` as a prepared set. A folder is prepared once, in `out`, and must then stay as it is.
 
     A file can change and keep its name and size. So those written since are read again, and a
@@ -58,7 +58,7 @@ def scenes_of_run(data: Path, out: Path, photos: bool = False) -> SceneSet:
     """
     cache = out / "scenes"
     reused = is_prepared(cache) and not is_prepared(data)
-    scenes = prepared(data, cache, photos)
+    scenes = prepared(data, cache, photos, solids)
     if reused:
         files, since = open_set(data, scenes.subject.seen_in_patches), cache.stat().st_mtime
         rows = {entry.name: row for row, entry in enumerate(files.entries)}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from look_around_ros.errors import InputError
 from look_around_ros.files import check_format, named_file, shipped
 from look_around_ros.settings.fields import Settings, setting
 
@@ -29,7 +30,10 @@ class Recipe(Settings):
     )
     frozen: tuple[str, ...] = setting((), "modules that stay fixed after the one-view stage")
     batch: int = setting(32, "scenes an update, over all processes", within=(1, 65536))
-    learning_rate: float = setting(1e-3, "AdamW's peak learning rate", within=(0, 1))
+    optimiser: str = setting(
+        "adamw", "muon orthogonalises the steps of hidden layers", choices=("adamw", "muon")
+    )
+    learning_rate: float = setting(1e-3, "the peak learning rate", within=(0, 1))
     schedule: str = setting(
         "cosine", "the learning rate within a stage", choices=("cosine", "constant")
     )
@@ -44,6 +48,7 @@ class Recipe(Settings):
     turntable: float = setting(
         0.0, "the share of updates on a turntable, for objects", within=(0, 1)
     )
+    solids: bool = setting(False, "also learn from the meshes' shapes, and not only from views")
     unseen_classes: tuple[str, ...] = setting((), "classes that are kept out of training")
     balance: float = setting(
         0.5, "a scene is drawn in proportion to its place's size to the minus this", within=(0, 1)
@@ -64,6 +69,8 @@ class Recipe(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_format("the recipe", self.format, FORMAT)
+        if self.solids and self.augment:
+            raise InputError("solids cannot be augmented: set augment to 0")
 
 
 def load_recipe(name: str, overrides: Mapping[str, Any]) -> Recipe:

@@ -1,0 +1,1 @@
+"""Our agent for objects: a visual hull, completed by a learned prior."""
