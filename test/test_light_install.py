@@ -15,11 +15,12 @@ import pytest
 OF_EXTRAS = (
     *("matplotlib", "tensorboard"),
     *("huggingface_hub", "timm", "torchvision"),
-    *("collada", "embreex", "meshopt", "scipy", "trimesh"),
+    *("collada", "embreex", "meshopt"),
     "OpenEXR",
 )
 WORKING = (
     "explore scenes/test/interior.jpg --glimpses 2",
+    "explore mug --glimpses 2",
     "replay stored/scene-bag",
     "replay stored/object-bag",
     "prepare scenes --out set",
@@ -34,7 +35,7 @@ EXTRA_BY_COMMAND = {
     "explore forest --agent simglim": "simglim",
     "explore forest --agent mae --policy random": "simglim",
     "evaluate scenes --task patches": "simglim",
-    "explore mug": "meshes",
+    "explore meshes/0.dae": "meshes",
     "prepare meshes --out mesh-set": "meshes",
     "explore mixed/sky.exr": "exr",
     "prepare mixed --out mixed-set": "exr",
@@ -83,7 +84,7 @@ def results(tmp_path_factory):
         "mixed/sky.exr": scene("forest"),
     }
     # Enough of them to be read by a pool of processes.
-    files |= {f"meshes/{n}.off": shipped("sim", "objects", "mug.off") for n in range(9)}
+    files |= {f"meshes/{n}.dae": shipped("sim", "objects", "mug.off") for n in range(9)}
     for name, source in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, folder / name)
