@@ -36,9 +36,11 @@ class Mesh:
     """Centred on its bounding box, Z up, and scaled to just fit the view however it turns."""
 
     def __init__(self, path: Path, up: str | None = None, painted: bool = False) -> None:
-        vertices, faces, self.paint = _read(path, painted)
-        vertices = vertices[:, _AXES_BY_UP[up or _own_up(path)]]
-        corners = vertices[faces]
+        parts = read_coloured(path, up) if painted else _load(path, coloured=False)
+        self.paint = Paint(parts) if painted else None
+        corners = np.concatenate([_corners(part) for part in parts])
+        if not painted:
+            corners = corners[..., _AXES_BY_UP[up or _own_up(path)]]
         self.centre = (corners.min((0, 1)) + corners.max((0, 1))) / 2
         corners -= self.centre
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
@@ -116,7 +118,22 @@ def _rays(size: int) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
     return inside, rays.astype(np.float32)
 
 
-def _read(path: Path, painted: bool) -> tuple[Any, Any, Paint | None]:
+def read_coloured(path: Path, up: str | None = None) -> list[Any]:
+    """A trimesh for each of its materials, Z up and in the file's own unit."""
+    try:
+        meshes = _load(path, coloured=True)
+    except InputError:  # A texture that cannot be read does not spoil the shape.
+        meshes = _load(path, coloured=False)
+    for mesh in meshes:
+        mesh.vertices = mesh.vertices[:, _AXES_BY_UP[up or _own_up(path)]]
+    return meshes
+
+
+def _corners(mesh: Any) -> NDArray[np.float64]:
+    return np.array(mesh.vertices, np.float64)[np.array(mesh.faces)]
+
+
+def _load(path: Path, coloured: bool) -> list[Any]:
     if path.suffix.lower() not in SUFFIXES:
         raise unknown(f"mesh format of {path}:", path.suffix, SUFFIXES)
     if path.stat().st_size > MOST_BYTES:
@@ -130,27 +147,18 @@ def _read(path: Path, painted: bool) -> tuple[Any, Any, Paint | None]:
     try:
         is_gltf = path.suffix.lower() in gltf.SUFFIXES
         source = gltf.plain_source(path) if is_gltf else {"file_obj": path}
-        paint = None
-        if painted:
-            scene: Any = trimesh.load(**source, force="scene", process=False)
-            parts = [p for p in scene.dump() if isinstance(p, trimesh.Trimesh) and len(p.faces)]
-            paint = Paint(parts)
-            mesh: Any = trimesh.util.concatenate(
-                [trimesh.Trimesh(part.vertices, part.faces, process=False) for part in parts]
-            )
-        else:
-            mesh = trimesh.load(**source, force="mesh", process=False, skip_materials=True)
-        vertices, faces = np.array(mesh.vertices, np.float64), np.array(mesh.faces)
-        sound = len(faces) > 0 and np.isfinite(vertices[faces]).all()
+        kind = "scene" if coloured else "mesh"
+        loaded: Any = trimesh.load(**source, force=kind, process=False, skip_materials=not coloured)
+        parts = loaded.dump() if coloured else [loaded]
+        meshes: list[Any] = [part for part in parts if len(getattr(part, "faces", ()))]
+        sound = meshes and all(np.isfinite(_corners(mesh)).all() for mesh in meshes)
     except (InputError, MissingExtraError):
         raise
     except Exception as error:  # Each of trimesh's readers fails in its own way.
-        if painted:  # A texture that cannot be read does not spoil the shape.
-            return _read(path, painted=False)
         raise InputError(f"cannot read {path} as a mesh: {describe(error)}") from error
     if not sound:
         raise InputError(f"{path} has no faces, or has corners that are not finite")
-    return vertices, faces, paint
+    return meshes
 
 
 def _own_up(path: Path) -> str:

@@ -1,5 +1,6 @@
 """The colours of a mesh: its textures, or those of its vertices, faces or materials."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -45,9 +46,10 @@ def _of_part(part: Any) -> tuple[NDArray[np.float32], NDArray[np.uint8] | None]:
         image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
         # trimesh gives a file with places in a texture, but without one, a grey one of 2 x 2.
         if image and image.size != (2, 2) and visual.uv is not None:
-            image = image.convert("RGB")
-            image.thumbnail(_LARGEST_TEXTURE)
-            return np.asarray(visual.uv[part.faces], np.float32), np.asarray(image)
+            with contextlib.suppress(OSError):  # It is only decoded now, and may be cut short.
+                image = image.convert("RGB")
+                image.thumbnail(_LARGEST_TEXTURE)
+                return np.asarray(visual.uv[part.faces], np.float32), np.asarray(image)
         if (colours := visual.vertex_attributes.get("color")) is not None:
             scale = 255 / np.iinfo(colours.dtype).max if colours.dtype.kind == "u" else 255
             return np.asarray(colours[part.faces, :3] * scale, np.float32), None
