@@ -17,6 +17,7 @@ from look_around_ros.batch_random import BatchRandom
 from look_around_ros.errors import InputError
 from look_around_ros.geometry.covering import covering
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.neck import Neck
 from look_around_ros.geometry.patches import PatchSpace
 from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.reach import Reach
@@ -26,6 +27,7 @@ from look_around_ros.goals.checks import checked_reason, checked_weights, has_we
 from look_around_ros.goals.loading import load_goal
 from look_around_ros.memory.base import Belief, Memory
 from look_around_ros.planning.choice import best_reachable
+from look_around_ros.planning.steering import Steering
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.route import Route
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
@@ -43,7 +45,7 @@ class Decision:
     """What the agent makes of a glimpse."""
 
     candidates: NDArray[np.float32]
-    """[N, 3] pan, tilt and score of every pose that can be looked at next."""
+    """[N, 3] the head's own pan and tilt, and the score, of every pose that can come next."""
     expected_error: float | None
     """Mean squared error x1000 within reach, as the goal weighs it, if the agent knows it."""
     seconds: float
@@ -69,10 +71,12 @@ class Explorer:
         recorded: Callable[[Space], Tensor] | None = None,
         goal: Goal | None = None,
         memory: Memory | None = None,
+        space: Space | None = None,
     ) -> None:
         """`recorded` tells which candidates [1, C] of a world with holes can be seen.
 
         The `memory` sets the subject. Unless one is given, it is a new one for the agent's own.
+        A `space`, such as a `ListedSpace` of taught poses, takes the place of the agent's own.
         """
         self.agent, self.policy, self.head, self.budget = agent, policy, head, budget
         self.goal = Everything() if goal is None else goal
@@ -81,12 +85,16 @@ class Explorer:
         self.memory = _memory_for(agent, memory)
         if policy == "cover":
             self.memory.is_sweep = True
-        self._recorded = recorded
+        self._recorded, self._detail = recorded, agent.detail
+        self._space = space
         self._rng = BatchRandom(seed, 1, agent.device)
         self._aim: Pose | None = None
         self._episode: Episodes | None = None
         self._prediction: Prediction | None = None
         self._reach: Reach | None = None
+        self._steering: Steering | None = None
+        """None while the head's own pan and tilt are those of the fixed frame."""
+        self._last_stop: Pose | None = None
         self._first_time: float | None = None
 
     @property
@@ -104,10 +112,13 @@ class Explorer:
             wanted = "RGBA, its alpha marking the object" if self.subject.has_mask else "RGB"
             raise InputError(f"an agent for {self.subject}s takes frames in {wanted}")
         self._prediction = None
-        glimpse = self.memory.add(frame, self.agent.device, self.agent.detail)
-        episode = self._episode = self._episode or self._begin(frame.lens, frame.pose.pan)
-        aim = glimpse.pose.new_tensor([self._aim]) if self._on_target(frame.pose) else None
-        episode.observe(glimpse, self._seconds_until(frame), aim)
+        glimpse = self.memory.add(frame, self.agent.device, self._detail)
+        episode = self._episode = self._episode_for(frame)
+        visited, seconds = self._visited(frame), self._seconds_until(frame)
+        if seconds is None and self._steering and self._last_stop:
+            seconds = episode.seconds.item() + self.head.seconds(self._last_stop, frame.head_pose)
+        episode.observe(glimpse, seconds, glimpse.pose.new_tensor([visited]) if visited else None)
+        self._last_stop = frame.head_pose
 
         progress = Progress(frame, self.memory, episode.glimpses, episode.seconds.item())
         expected = self._expected_error(episode, glimpse, progress)
@@ -149,7 +160,36 @@ class Explorer:
         else:
             scores = episode.scores()[0]
         candidates = torch.cat([poses, scores[:, None]], 1).cpu()
-        return candidates[candidates[:, 2] > -torch.inf].numpy()
+        rows = candidates[candidates[:, 2] > -torch.inf].numpy()
+        if self._steering is None:
+            return rows
+        rows = self._steering.to_head(rows, episode.space.same_pose)
+        if self.budget.seconds is None:
+            return rows
+        seconds = self.head.seconds(progress.frame.head_pose, rows.T)
+        return rows[seconds <= self.budget.seconds - progress.seconds + 1e-4]
+
+    def _episode_for(self, frame: Frame) -> Episodes:
+        """The one so far, with new candidates if the base has turned."""
+        earlier, steering = self._episode, self._steering
+        neck = frame.neck or Neck.plain(frame.pose)
+        if earlier and (steering.follows(neck) if steering else frame.neck is None):
+            return earlier
+        if frame.neck or steering:
+            self._steering = Steering(neck, self.head)
+        if earlier is None:
+            return self._begin(frame.lens, frame.pose.pan)
+        episode = self._begin(frame.lens, earlier.visited[0, 0, 0].item())
+        episode.state, episode.visited = earlier.state, earlier.visited
+        episode.seconds = earlier.seconds
+        return episode
+
+    def _visited(self, frame: Frame) -> Pose | None:
+        """What counts as visited, if that is not simply the frame's pose."""
+        aim = self._aim if self._on_target(frame.head_pose) else None
+        if self._steering is None:
+            return aim
+        return (aim and self._steering.candidate_of(aim)) or self._steering.in_gaze(frame.pose)
 
     def _on_target(self, pose: Pose) -> bool:
         """Whether the head went where it was sent. On a viewgrid, short of another cell will do."""
@@ -170,7 +210,7 @@ class Explorer:
             return None
         if self._reach is None:
             return whole.item()
-        self._reach.see(glimpse.pose)
+        self._reach.see(glimpse.pose, glimpse.roll)
         weights: Tensor | float = 1.0
         if has_weights(self.goal):
             weights = checked_weights(self.goal, *self._reach.angles, progress)
@@ -179,22 +219,26 @@ class Explorer:
         return whole.item() * self._reach.error_ratio(self.predict().error, weights)
 
     def _begin(self, lens: Lens, pan: float) -> Episodes:
-        agent = self.agent
+        agent, steering = self.agent, self._steering
+        head = steering.gaze if steering else self.head
         self.budget = self.budget.for_subject(self.subject)
         if self.subject.seen_in_patches:
             space: Space = PatchSpace(device=agent.device)
         else:
-            space = agent.space(lens, self.head, pan, agent.device)
+            space = self._space or agent.space(lens, head, pan, agent.device)
         policy = make_policy(self.policy, agent, space)
         recorded = self._recorded(space) if self._recorded else None
+        if steering:
+            reachable = steering.reachable(space, self.policy == "cover")[None]
+            recorded = reachable if recorded is None else recorded & reachable
         allowed = space.head.holds(*space.poses.T)
         if recorded is not None:
             allowed = allowed & recorded[0]
         if self.policy == "cover" and space.narrow and self.budget == Budget(MOST_GLIMPSES):
             _refuse_endless_sweep(space, allowed)
-        everywhere = space.all_round and self.head.tilt.holds(_POLES).all() and allowed.all()
-        if self.subject.camera_turns and (has_weights(self.goal) or not everywhere):
-            self._reach = Reach(space, allowed)
+        everywhere = space.all_round and head.tilt.holds(_POLES).all() and allowed.all()
+        if self.subject.camera_turns and (has_weights(self.goal) or not everywhere or self._reach):
+            self._reach = Reach(space, allowed, self._reach)
         return Episodes(agent, policy, space, self.budget, self._rng, recorded)
 
 

@@ -2,35 +2,26 @@
 
 import contextlib
 import dataclasses
-import math
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from look_around_ros.bags.rests import frames_at_rests
 from look_around_ros.bags.storage import Bag
+from look_around_ros.bags.survey import Topics
 from look_around_ros.errors import InputError
-from look_around_ros.rig.calibration import LensSource
-from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.frame import Frame
-from look_around_ros.rig.glimpse_parts import PARTS, GlimpseParts
-from look_around_ros.rig.joints import STILL
-from look_around_ros.rig.protocol import RUNNING, EpisodeState, stamp_ns, tagged_episode
-from look_around_ros.rig.separation import Backdrop
-from look_around_ros.settings.motion import Head, Pose, wrap
+from look_around_ros.rig.glimpse_parts import PARTS, PLAIN_PARTS, GlimpseParts
+from look_around_ros.rig.protocol import RUNNING, EpisodeState, tagged_episode
 from look_around_ros.settings.rig import Rig
 from look_around_ros.settings.subjects import SCENE, RigSubject
 
 _POSES = "look_around/glimpse/pose"
-_IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
-_NEW_POSE = math.radians(2)
-_JUMP_BACK = 1.0
-Topics = Counter[tuple[str, str]]
 
 
 @dataclass(frozen=True)
 class RecordedGlimpse:
     state: EpisodeState
-    """Its episode. That of a bag without episodes has no name and an unlimited head."""
+    """Its episode. A bag without episodes has one for each place, with an unlimited head."""
     frame: Frame
     """With the time at which it was recorded."""
 
@@ -41,9 +32,11 @@ def glimpses(bag: Bag, rig: Rig, recapture: bool = False) -> Iterator[RecordedGl
     homes = [topic.removesuffix(_POSES) for topic, _ in +topics if topic.endswith(_POSES)]
     try:
         if homes and not recapture:
-            yield from _announced(bag, [f"{home}look_around/" for home in homes])
+            yield from _announced(bag, [f"{home}look_around/" for home in homes], +topics)
         else:
-            yield from _captured(bag, rig, +topics)
+            for place, frame in frames_at_rests(bag, rig, +topics):
+                name = f"place {place + 1}" if place else ""
+                yield RecordedGlimpse(EpisodeState(name, subject=rig.subject), frame)
     except InputError as error:
         listing = ", ".join(
             f"{t} ({kind.rpartition('/')[2]}, {n})" for (t, kind), n in sorted(topics.items())
@@ -52,9 +45,11 @@ def glimpses(bag: Bag, rig: Rig, recapture: bool = False) -> Iterator[RecordedGl
         raise InputError(f"{bag.path}: {error}. It has {listing or 'no topics'}{damage}") from error
 
 
-def _announced(bag: Bag, homes: list[str]) -> Iterator[RecordedGlimpse]:
-    parts = {home: GlimpseParts() for home in homes}
-    names = {home + name: (home, name) for home in homes for name in (*PARTS, "episode")}
+def _announced(bag: Bag, homes: list[str], topics: Topics) -> Iterator[RecordedGlimpse]:
+    held = {topic for topic, _ in topics}
+    kinds = {home: PARTS if home + PARTS[-1] in held else PLAIN_PARTS for home in homes}
+    parts = {home: GlimpseParts(kinds[home]) for home in homes}
+    names = {home + name: (home, name) for home in homes for name in (*kinds[home], "episode")}
     states: dict[str, EpisodeState] = {}
     running: dict[str, str] = {}
     taken: set[tuple[str, int]] = set()
@@ -81,70 +76,6 @@ def _announced(bag: Bag, homes: list[str]) -> Iterator[RecordedGlimpse]:
                 yield RecordedGlimpse(states[episode], timed)
     if not taken:
         raise InputError(lack)
-
-
-def _captured(bag: Bag, rig: Rig, topics: Topics) -> Iterator[RecordedGlimpse]:
-    """Wherever the head rests at a new pose, a frame is wanted, as if the driver had said so."""
-    lenses, backdrop = LensSource(rig), Backdrop(rig)
-    rig = _with_topics(rig, topics, lenses.needs_info)
-    lenses.rig = rig
-    capture, state = Capture(rig, lenses, backdrop), EpisodeState(subject=rig.subject)
-    last: Pose | None = None
-    broken = ""
-    latest, heard, cause = -math.inf, -math.inf, f"the head never rests for {rig.settle:g} s"
-    wanted = (rig.image_topic, rig.joint_states_topic, rig.camera_info_topic)
-    for record in (record for record in bag.records(wanted) if record.topic in wanted):
-        now = record.time_ns / 1e9
-        if now < latest - _JUMP_BACK:
-            capture = Capture(rig, lenses, backdrop)
-        latest, joints, frame = now, capture.joints, None
-        try:
-            message = record.message()
-            if record.topic == rig.camera_info_topic:
-                lenses.hear(message)
-            elif record.topic == rig.joint_states_topic:
-                joints.update(message.name, message.position, now)
-                heard = now
-            else:
-                stamp = stamp_ns(message) / 1e9
-                frame = capture.offer(message, stamp, now - stamp, now)
-        except InputError as error:
-            broken = str(error)
-            continue
-        if frame:
-            last = frame.pose
-            yield RecordedGlimpse(state, dataclasses.replace(frame, time=now))
-        elif capture.pose is not None:
-            cause = capture.waiting
-            if Head().distance(joints.pose, capture.pose) > 2 * STILL:
-                capture.pose = None
-        elif joints.at_rest() and (last is None or Head().distance(joints.pose, last) > _NEW_POSE):
-            capture.want(Pose(*map(wrap, joints.pose)), now)
-    if last is None:
-        raise InputError(f"no glimpse in it: {capture.joints.complaint(heard) or broken or cause}")
-
-
-def _with_topics(rig: Rig, topics: Topics, needs_info: bool) -> Rig:
-    """The rig with the bag's names: its own topics if they are there, else the only fit."""
-    needs = {"image_topic": _IMAGES, "joint_states_topic": ("sensor_msgs/msg/JointState",)}
-    if needs_info:
-        needs["camera_info_topic"] = ("sensor_msgs/msg/CameraInfo",)
-    found, lacks = {}, []
-    for setting, kinds in needs.items():
-        fitting = [t for t, kind in topics if kind in kinds and "/look_around/" not in t]
-        wanted = "/" + getattr(rig, setting).lstrip("/")
-        named = [t for t in fitting if t == wanted] or [t for t in fitting if t.endswith(wanted)]
-        options = named or (fitting if getattr(rig, setting) == getattr(Rig, setting) else [])
-        if len(options) == 1:
-            found[setting] = options[0]
-        elif options:
-            lacks.append(f"one choice among {', '.join(options)} (set {setting})")
-        elif not (rig.looks_at.has_mask and setting == "camera_info_topic"):
-            remedy = " (or set fov)" if setting == "camera_info_topic" else ""
-            lacks.append(f"{kinds[0].rpartition('/')[2]} messages on {wanted}{remedy}")
-    if lacks:
-        raise InputError(f"it lacks {' and '.join(lacks)}")
-    return dataclasses.replace(rig, **found)  # type: ignore[arg-type]
 
 
 def recorded_subject(bag: Bag) -> RigSubject:

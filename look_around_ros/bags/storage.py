@@ -61,6 +61,8 @@ class Bag:
         self._declared: set[tuple[str, str]] = set()
         self.damage: dict[Path, str] = {}
         """A warning for each damaged file that has been read so far."""
+        self.notes: list[str] = []
+        """What else its readers have to say about it."""
 
     def topics(self) -> Counter[tuple[str, str]]:
         """The number of messages by topic and type."""

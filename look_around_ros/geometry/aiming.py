@@ -70,7 +70,8 @@ def head_poses(neck: Neck, head: Head, aims: Tensor) -> tuple[Tensor, Tensor]:
     misses = 2 * (chords / 2).clamp(max=1).asin()
     costs = misses + _AS_GOOD / math.tau * head.distance(neck.pose, poses.movedim(-1, 0))
     first = costs[0] <= costs[1]
-    return torch.where(first[..., None], *poses).to(aims), torch.where(first, *misses).to(aims)
+    best = torch.where(first[..., None], poses[0], poses[1])
+    return best.to(aims), torch.where(first, misses[0], misses[1]).to(aims)
 
 
 def _turned(vectors: Tensor, axis: Tensor, angle: Tensor) -> Tensor:

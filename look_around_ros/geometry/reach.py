@@ -16,7 +16,8 @@ _MOST_RIM_VIEWS = 256
 class Reach:
     """For one episode, whose head may look at the candidates `allowed` [C]."""
 
-    def __init__(self, space: Space, allowed: Tensor) -> None:
+    def __init__(self, space: Space, allowed: Tensor, earlier: "Reach | None" = None) -> None:
+        """What an `earlier` one has seen, before the base turned, stays seen."""
         self._space = space
         self._height = 256 if min(space.lens.fov_deg) < 10 else 64
         self.angles = sphere.pixel_angles(self._height, space.device)
@@ -25,6 +26,8 @@ class Reach:
             self._height, 2 * self._height, dtype=torch.bool, device=space.device
         )
         self._visible = self._seen.clone()
+        if earlier:
+            self._seen = earlier._seen
         if not isinstance(space, ViewgridSpace):  # Of a lattice, only the rim's views add more.
             table = allowed.view(*map(len, space.axes))
             self._visible, allowed = self._aimed_at(table), _rim(table).flatten()
@@ -32,9 +35,9 @@ class Reach:
         for some in poses[:: len(poses) // _MOST_RIM_VIEWS + 1].split(16):
             self._visible |= self._in_view(some)
 
-    def see(self, poses: Tensor) -> None:
+    def see(self, poses: Tensor, roll: Tensor | None = None) -> None:
         """Count the views at `poses` [N, 2] as seen."""
-        self._seen |= self._in_view(poses)
+        self._seen |= self._in_view(poses, roll)
 
     def error_ratio(self, error: Tensor | None, weights: Tensor | float = 1.0) -> float:
         """The mean error within reach, under `weights` [H, 2H], over that of the whole sphere.
@@ -50,8 +53,8 @@ class Reach:
         """Whether a direction within reach has some of `weights` [H, 2H]."""
         return bool(((self._visible | self._seen) & (weights > 0)).any())
 
-    def _in_view(self, poses: Tensor) -> Tensor:
-        return (locate(poses, self._space.lens, *self.angles)[1] > 0).any(0)
+    def _in_view(self, poses: Tensor, roll: Tensor | None = None) -> Tensor:
+        return (locate(poses, self._space.lens, *self.angles, roll)[1] > 0).any(0)
 
     def _aimed_at(self, table: Tensor) -> Tensor:
         """[H, 2H] the directions within the limits whose nearest candidate is in `table`."""

@@ -1,8 +1,8 @@
 """camera_node: one fresh, upright, undistorted frame after each arrival."""
 
+import contextlib
 import dataclasses
 import math
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -14,11 +14,11 @@ from std_srvs.srv import Trigger
 from look_around_ros.errors import Fault, InputError, describe
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.follower import Follower
-from look_around_ros.rig.calibration import Calibration
+from look_around_ros.nodes.robot import RobotFeed
 from look_around_ros.rig.camera_lag import History
 from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.frame import Frame
-from look_around_ros.rig.glimpse_parts import PARTS
+from look_around_ros.rig.glimpse_parts import GLIMPSE_TOPICS
 from look_around_ros.rig.pauses import TICK
 from look_around_ros.rig.protocol import LOOKING, EpisodeState, next_stamp, stamp_ns
 from look_around_ros.rig.separation import Backdrop
@@ -32,10 +32,13 @@ class CameraNode(Follower):
         self._lenses = self.lens_source()
         self._backdrop = Backdrop(self.rig)
         self._history = History()
-        self._capture = Capture(self.rig, self._lenses, self._backdrop)
-        self._parts = [self.publisher(part) for part in PARTS]
+        self._robot = RobotFeed(self)
+        self._capture = Capture(
+            self.rig, self._lenses, self._backdrop, transforms=self._robot.transforms
+        )
+        self._parts = {topic: self.publisher(topic) for topic in GLIMPSE_TOPICS}
         self._step: int | None = None
-        self._sent: list[Any] = []
+        self._sent: dict[str, Any] = {}
         self._stamp = 0
         if self.rig.looks_at.has_mask:
             service, group = self.topic("look_around/background"), ReentrantCallbackGroup()
@@ -44,7 +47,15 @@ class CameraNode(Follower):
     def not_ready_reason(self) -> str:
         if not self.publishers_of(self.rig.image_topic):
             return f"nothing publishes {self.topic(self.rig.image_topic)}"
-        return self._backdrop.lack()
+        return self._robot.not_ready_reason() or self._backdrop.lack()
+
+    def live_facts(self) -> dict[str, str]:
+        """With the frames that the results are in, or would be if an episode began now."""
+        facts, poses = super().live_facts(), self._capture.poses
+        with contextlib.suppress(InputError):  # The first frame's refusal names it.
+            layout = poses.layout if self.running else poses.present_layout()
+            facts |= {"fixed_frame": layout.fixed_frame, "camera_frame": layout.camera_frame}
+        return facts
 
     def warning(self) -> str:
         if rate := self._capture.clock.rate:
@@ -54,16 +65,25 @@ class CameraNode(Follower):
     def begin(self, state: EpisodeState) -> None:
         speed = min(self.rig.speed, math.degrees(state.head.speed))  # The URDF's may be lower.
         rig = dataclasses.replace(self.rig, speed=max(speed, 0.1))
-        capture = Capture(rig, self._lenses, self._backdrop, self._history, live=True)
+        robot = self._robot
+        robot.listen()
+        if deafness := robot.deafness():
+            self.complain(deafness)
+        capture = Capture(
+            rig, self._lenses, self._backdrop, self._history, True, transforms=robot.transforms
+        )
         self._capture = capture
-        self._step, self._sent = None, []
+        self._step, self._sent = None, {}
 
         def on_joints(message: JointState) -> None:
-            capture.joints.update(message.name, message.position, time.monotonic())
+            capture.hear_joints(message, self.rig_time(), self.now_ns() / 1e9)
 
         self.while_running(*self._watch_camera(self._on_image), timer=self.every(TICK, self._check))
         if rig.feedback:
             self.while_running(self.follow_joints(on_joints))
+
+    def end(self, reason: str, state: EpisodeState | None) -> None:
+        self._robot.rest()
 
     def _watch_camera(self, on_image: Callable[[Any], None]) -> list[Any]:
         rig, kind = self.rig, CompressedImage if self.rig.compressed else Image
@@ -78,7 +98,7 @@ class CameraNode(Follower):
         stamp = stamp_ns(message)
         try:
             return capture.offer(
-                message, stamp / 1e9, (self.now_ns() - stamp) / 1e9, time.monotonic()
+                message, stamp / 1e9, (self.now_ns() - stamp) / 1e9, self.rig_time()
             )
         except InputError as error:
             self.complain(f"dropped a frame: {error}")
@@ -91,7 +111,7 @@ class CameraNode(Follower):
             return response
         rig = dataclasses.replace(self.rig, feedback=False, command_joints=(), settle=0.0)
         capture = Capture(rig, self._lenses, None, History(lag=self._history.lag), live=True)
-        capture.want(Pose(0.0, 0.0), time.monotonic())
+        capture.want(Pose(0.0, 0.0), self.rig_time())
         done = Future()
 
         def attempt(message: Any = None) -> None:
@@ -99,7 +119,7 @@ class CameraNode(Follower):
                 if message and (frame := self._offer(capture, message)):
                     self._backdrop.keep(frame.pixels)
                     done.set_result("")
-                capture.check(time.monotonic())
+                capture.check(self.rig_time())
             except (Fault, InputError, OSError) as error:
                 capture.pose = None
                 done.set_result(describe(error))
@@ -117,36 +137,31 @@ class CameraNode(Follower):
         if state.phase != LOOKING or state.pose is None:
             return
         if state.step != self._step:
-            self._step, self._sent = state.step, []
-            self._capture.want(state.pose, time.monotonic())
+            self._step, self._sent = state.step, {}
+            self._capture.want(state.pose, self.rig_time())
         self._send()
 
     def _on_image(self, message: Any) -> None:
+        self._capture.poses.awaited = self._robot.awaited()
         try:
             frame = self._offer(self._capture, message)
         except Fault as fault:
             self.fail(str(fault))
             return
         if frame and self.running:
-            age_ns = 0 if frame.time is None else round((time.monotonic() - frame.time) * 1e9)
+            age_ns = 0 if frame.time is None else round((self.rig_time() - frame.time) * 1e9)
             self._stamp = next_stamp(max(0, self.now_ns() - age_ns), self._stamp)
-            self._sent = self._messages(frame)
+            self._sent = messages.glimpse(
+                frame, self._stamp, self._capture.poses.layout.camera_frame
+            )
             self._send()
 
-    def _messages(self, frame: Frame) -> list[Any]:
-        head = messages.header(self._stamp, self.rig.camera_frame)
-        return [
-            messages.image(frame.image(), head),
-            messages.camera_info(Calibration(frame.lens, frame.size), head),
-            messages.pose(frame.pose, messages.header(self._stamp, self.rig.base_frame)),
-        ]
-
     def _send(self) -> None:
-        for publisher, message in zip(self._parts, self._sent, strict=False):
-            publisher.publish(message)
+        for topic, message in self._sent.items():
+            self._parts[topic].publish(message)
 
     def _check(self) -> None:
         try:
-            self._capture.check(time.monotonic())
+            self._capture.check(self.rig_time())
         except Fault as fault:
             self.fail(str(fault))

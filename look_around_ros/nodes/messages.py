@@ -5,12 +5,16 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseStamped
 from numpy.typing import NDArray
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import Float32MultiArray, Header, MultiArrayDimension
 
 from look_around_ros.errors import InputError
+from look_around_ros.geometry.neck import OPTICAL
 from look_around_ros.rig.calibration import Calibration
+from look_around_ros.rig.frame import Frame
+from look_around_ros.rig.glimpse_parts import placement_values
 from look_around_ros.rig.protocol import ScoresLabel
 from look_around_ros.settings.motion import Pose
 
@@ -49,6 +53,29 @@ def camera_info(calibration: Calibration, head: Header) -> CameraInfo:
 
 def pose(angles: Pose, head: Header) -> JointState:
     return JointState(header=head, name=["pan", "tilt"], position=list(map(float, angles)))
+
+
+def glimpse(
+    frame: Frame, stamp_ns: int, camera_frame: str, home: str = "glimpse"
+) -> dict[str, Any]:
+    """By topic, under `home`. Only a camera whose position is known has a `camera_pose`."""
+    head, fixed = header(stamp_ns, camera_frame), header(stamp_ns, frame.base_frame)
+    values = placement_values(frame)
+    sent = {
+        home: image(frame.image(), head),
+        f"{home}/camera_info": camera_info(Calibration(frame.lens, frame.size), head),
+        f"{home}/placement": JointState(header=fixed, name=[*values], position=[*values.values()]),
+        f"{home}/pose": pose(frame.pose, fixed),
+    }
+    if frame.position:
+        from pytransform3d.batch_rotations import quaternions_from_matrices
+
+        full = sent[f"{home}/camera_pose"] = PoseStamped(header=fixed)
+        at, turn = full.pose.position, full.pose.orientation
+        at.x, at.y, at.z = frame.position
+        rotations = (frame.aim.rotation() @ OPTICAL)[None]
+        turn.w, turn.x, turn.y, turn.z = quaternions_from_matrices(rotations)[0].tolist()
+    return sent
 
 
 def scores(label: ScoresLabel, candidates: NDArray[np.float32]) -> Float32MultiArray:

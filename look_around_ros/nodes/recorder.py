@@ -17,9 +17,11 @@ from look_around_ros.bags.writing import BagWriter, offered_qos
 from look_around_ros.errors import describe
 from look_around_ros.files import fresh_name
 from look_around_ros.nodes.follower import Follower
-from look_around_ros.nodes.topics import TOPICS, type_name
-from look_around_ros.rig.glimpse_parts import PARTS
+from look_around_ros.nodes.robot import MOTION, STATIC, message_class, offered
+from look_around_ros.nodes.topics import RESULT, TOPICS, type_name
+from look_around_ros.rig.glimpse_parts import GLIMPSE_TOPICS
 from look_around_ros.rig.protocol import EpisodeState
+from look_around_ros.rig.transforms import DESCRIPTION, ODOMETRY, TF
 from look_around_ros.settings.graph import Graph
 
 _BACKLOG = 200
@@ -38,8 +40,9 @@ class RecorderNode(Follower):
         self._queue: Waiting = queue.SimpleQueue()
         self._writer = ThreadPoolExecutor(1)
         self._error = ""
+        self._unheard: dict[str, tuple[str, Any]] = {}
         # From the outset, so that an earlier episode's latched glimpse is not taken for a new one.
-        for name in (*PARTS, "move", "arrived", "scores"):
+        for name in (*GLIMPSE_TOPICS, "move", "arrived", "scores"):
             self.listen(name, self._taker(f"look_around/{name}", TOPICS[name][0]), raw=True)
 
     def begin(self, state: EpisodeState) -> None:
@@ -53,9 +56,28 @@ class RecorderNode(Follower):
         self.while_running(
             self.follow_joints(self._taker(rig.joint_states_topic, JointState), raw=True)
         )
+        self._unheard = {
+            rig.description_topic: (DESCRIPTION, RESULT),
+            f"{rig.tf_topic}_static": (TF, STATIC),
+            rig.tf_topic: (TF, MOTION),
+            rig.odom_topic: (ODOMETRY, MOTION),
+        }
+        self._follow_robot()
+
+    def _follow_robot(self) -> None:
+        """What places the frames, as soon as something publishes it."""
+        for topic, (name, qos) in list(self._unheard.items()):
+            if offered(self, topic, name):
+                del self._unheard[topic]
+                kind = message_class(name)
+                take = self._taker(topic, kind)
+                self.while_running(
+                    self.create_subscription(kind, self.topic(topic), take, qos, raw=True)
+                )
 
     def update(self, state: EpisodeState) -> None:
         self._announce(state)
+        self._follow_robot()
 
     def end(self, reason: str, state: EpisodeState | None) -> None:
         if state:

@@ -2,14 +2,16 @@
 
 import contextlib
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from look_around_ros.errors import Fault, InputError
 from look_around_ros.rig.appearance import Appearance
+from look_around_ros.rig.base_watch import PATIENCE, BaseWatch
 from look_around_ros.rig.calibration import LensSource
 from look_around_ros.rig.camera_lag import LONGEST_LAG, History, Lag, View
+from look_around_ros.rig.camera_poses import CameraPoses
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.rig.frame_clock import FrameClock
 from look_around_ros.rig.joints import STILL, JointTracker
@@ -18,8 +20,20 @@ from look_around_ros.rig.rectify import rectify
 from look_around_ros.rig.separation import Backdrop
 from look_around_ros.rig.settling import REST_SPAN, Look, Settling
 from look_around_ros.rig.setups import REAL_TURN, setup_of
+from look_around_ros.rig.transforms import Transforms
 from look_around_ros.settings.motion import ENDLESS_HEAD, Pose
 from look_around_ros.settings.rig import Rig
+
+
+class _Fit(NamedTuple):
+    """A frame that shows the head at rest. Where the base was may not be known yet."""
+
+    pixels: Pixels
+    look: Look
+    exposed: float
+    """Most likely."""
+    latest: float
+    """When it can have been exposed at the latest."""
 
 
 class Capture:
@@ -33,6 +47,7 @@ class Capture:
         history: History | None = None,
         live: bool = False,
         ticked: bool = True,
+        transforms: Transforms | None = None,
     ) -> None:
         """With a `backdrop`, a rig for objects gives the object alone.
 
@@ -43,10 +58,15 @@ class Capture:
         self._notices_pauses = live and ticked
         self.setup = setup_of(rig)
         self.joints = JointTracker(rig)
+        self.poses = CameraPoses(rig, transforms)
+        self._base = BaseWatch(self.poses)
+        self._fit: _Fit | None = None
         self.clock = FrameClock(rig.latency)
         self.pose: Pose | None = None
         """Where a frame is wanted, if one is."""
         self.waiting = ""
+        self.is_unplaced = False
+        """Whether a frame is only waiting to learn where the base was."""
         self._history = history or History()
         self._lag = Lag(self.setup, self._history, live)
         self._running = RunningTime()
@@ -58,11 +78,18 @@ class Capture:
         self._first_pose: Pose | None = None
         self._real_turn = REAL_TURN
 
+    def hear_joints(self, message: Any, now: float, ros_now: float) -> None:
+        """A JointState that came `now`, which is `ros_now` on the clock of its stamp."""
+        self.joints.update(message.name, message.position, now)
+        angles = self.joints.outputs(message.name, message.position)
+        self.poses.transforms.hear_joints(message, now, ros_now, angles)
+
     def want(self, pose: Pose, now: float) -> None:
         self._keep_time(now)
         self.pose, self._since, self._paused_before = pose, now, self._running.paused
+        self.is_unplaced = False
         self.waiting = f"no frame on {self.rig.image_topic}"
-        self._refusal, self._known_wait = "", 0.0
+        self._refusal, self._known_wait, self._fit = "", 0.0, None
         if not self.rig.feedback and (latest := self._history.latest):
             travel = max(abs(a - b) for a, b in zip(pose, latest.pose, strict=True))
             start = self._stop - math.degrees(travel) / self.rig.speed - REST_SPAN
@@ -79,6 +106,8 @@ class Capture:
         Raises Fault if no frame can be right.
         """
         self._keep_time(now)
+        if hasattr(image, "header"):
+            self.poses.image_frame = image.header.frame_id
         dated = self.clock.exposure(stamp, age, now)
         exposed = min(dated, self._running.earliest(now) - self.rig.latency)
         self._history.repeats.hear(image.data, now)
@@ -93,10 +122,10 @@ class Capture:
             pixels = _pixels(image)
             look = self._look(pixels, dated, exposed)
             self.waiting = self._doubt(look, self.pose, age, now)
-            if self.waiting:
-                return None
-            likeliest = now - age if self.clock.believes(age) else exposed
-            return self._take(pixels, look, self.pose, likeliest, now)
+            if not (self.waiting or self._fit):
+                times = (now - age,) * 2 if self.clock.believes(age) else (exposed, now)
+                self._fit = _Fit(pixels, look, *times)
+            return self._take_if_placed(self.pose, now)
         except InputError as error:
             self.waiting = self._refusal = str(error)
             raise
@@ -104,10 +133,19 @@ class Capture:
     def check(self, now: float) -> None:
         """Raises Fault once a frame is overdue. Time in which we did not run is not counted."""
         self._keep_time(now)
+        self.watch_base(now)
         allowed = 5 * self.rig.timeout + self.rig.latency + self._known_wait
         if self.pose is not None and self._waited(now) > allowed:
             reason = self._refusal or self.waiting
             raise Fault(f"no glimpse after {now - self._since:.0f} s: {reason}")
+
+    def watch_base(self, now: float) -> None:
+        """Raises Fault once it has driven too far."""
+        with contextlib.suppress(InputError):  # A frame's refusal names it.
+            self._base.tick(now)
+        if self.pose is not None and self._base.moved_at > self._since:
+            moving = min(self._base.moved_at - self._since, PATIENCE)
+            self._known_wait = max(self._known_wait, moving)
 
     def _keep_time(self, now: float) -> None:
         if self._notices_pauses:
@@ -148,6 +186,11 @@ class Capture:
         self._lag.see(look.appearance, dated, self._running.paused)
         return look
 
+    @property
+    def _base_moved(self) -> bool:
+        """Since the latest glimpse. Then the pictures' motion tells nothing of the head's."""
+        return self._base.moved_at > (-math.inf if self._taken is None else self._taken)
+
     def _turned(self, pose: Pose) -> bool:
         latest = self._history.latest
         return latest is not None and ENDLESS_HEAD.distance(latest.pose, pose) > self._real_turn
@@ -156,10 +199,14 @@ class Capture:
         if look.exposed < self._since:
             return "every frame was exposed before the head arrived"
         still_from = self._stop + max(self._history.lag or 0.0, 0.0)
+        if doubt := self._pose_doubt(pose, look.exposed, now) or self._freeze_doubt(look, pose):
+            return doubt
+        if self._base_moved:
+            turning = self._base.keeps_moving(now, self._waited(now))
+            doubt = "" if turning else self._settling.doubt(still_from, self._waited(now))
+            return self._lag_doubt(look, still_from) or doubt
         return (
-            self._pose_doubt(pose, look.exposed, now)
-            or self._freeze_doubt(look, pose)
-            or self._lag_doubt(look, self._shown_from(look, pose, age))
+            self._lag_doubt(look, self._shown_from(look, pose, age))
             or self._settling.doubt(still_from, self._waited(now))
             or self._lag_doubt(
                 look, self._lag.confirmed_from(self._stop, look.appearance, self._running.paused)
@@ -185,6 +232,8 @@ class Capture:
             return "the camera repeats one frame: it is frozen"
         if latest is None or not self._turned(pose):
             return ""
+        if self._base_moved:
+            return "" if repeats.changed > latest.time else "the camera is frozen"
         if self.setup.surely_unmoved(appearance, latest.appearance):
             return "the picture still shows the previous pose: the camera is frozen or far behind"
         start = self._lag.start if self.rig.feedback and self._taken else latest.time
@@ -220,20 +269,39 @@ class Capture:
         self._known_wait = max(self._known_wait, until - self._since)
         return "the pictures are behind the head"
 
-    def _take(self, pixels: Pixels, look: Look, pose: Pose, exposed: float, now: float) -> Frame:
-        calibration = self._lenses.calibration((pixels.shape[0], pixels.shape[1]))
-        pixels, lens = rectify(pixels, calibration, self.rig.camera_roll)
+    def _take_if_placed(self, pose: Pose, now: float) -> Frame | None:
+        fit, poses, self.is_unplaced = self._fit, self.poses, self._fit is not None
+        if fit is None:
+            return None
+        if not self._base.has_heard(fit.latest, pose):
+            self.waiting = poses.lack(now, pose)
+            return None
+        self._fit, earliest = None, fit.look.exposed - max(self._history.lag or 0.0, 0.0)
+        self.waiting = self._base.doubt(earliest, fit.latest, pose, self._waited(now))
+        if self.waiting:
+            return None
+        return self._take(fit, pose, (earliest + fit.latest) / 2, now)
+
+    def _take(self, fit: _Fit, pose: Pose, placed_at: float, now: float) -> Frame | None:
+        gaze, poses = pose, self.poses
+        if self.rig.feedback:
+            trailing = ENDLESS_HEAD.move(self.joints.pose, self.joints.gaze)
+            gaze = Pose(pose.pan + trailing.pan, pose.tilt + trailing.tilt)
+        poses.check_travel(placed_at)
+        if (placement := poses.at(placed_at, gaze)) is None:
+            self.waiting = poses.lack(placed_at, gaze)
+            return None
+        calibration = self._lenses.calibration((fit.pixels.shape[0], fit.pixels.shape[1]))
+        pixels, lens = rectify(fit.pixels, calibration, poses.upright_deg)
         pixels, lens = self.setup.glimpse(pixels, lens, self._backdrop)
-        self._lag.taken(self._taken is not None and self._turned(pose))
+        poses.taken(placed_at, gaze)
+        self._lag.taken(self._taken is not None and self._turned(pose) and not self._base_moved)
         self._real_turn = self.setup.least_turn(lens)
         history = self._history
         if history.noisy is not False:
             history.noisy = self._settling.noisy
-        history.latest, self.pose, self._taken = View(look.appearance, pose, now), None, now
-        if self.rig.feedback:
-            trailing = ENDLESS_HEAD.move(self.joints.pose, self.joints.gaze)
-            pose = Pose(pose.pan + trailing.pan, pose.tilt + trailing.tilt)
-        return Frame(pixels, pose, lens, exposed, base_frame=self.rig.base_frame)
+        history.latest, self.pose, self._taken = View(fit.look.appearance, pose, now), None, now
+        return placement.frame(pixels, lens, fit.exposed)
 
 
 def _pixels(image: Any) -> Pixels:

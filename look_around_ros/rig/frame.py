@@ -37,6 +37,8 @@ class Frame:
     """Radians through which the camera turned during the exposure."""
     neck: Neck | None = None
     """How the head aimed the camera, unless its own pan and tilt are simply the `pose`."""
+    hidden: NDArray[np.bool_] | None = None
+    """[H, W] where something else, such as a gripper, may be in front of the object."""
 
     def __post_init__(self) -> None:
         """Takes any array of bytes, such as a flipped or read-only view, and any pair of angles."""

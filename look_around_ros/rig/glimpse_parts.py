@@ -1,13 +1,29 @@
-"""Joins the image, lens and pose of a glimpse on their common stamp."""
+"""Joins the image, lens and placement of a frame on their common stamp."""
 
+import math
 from typing import Any, NamedTuple
 
+from look_around_ros.errors import InputError
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.neck import Aim, Neck
 from look_around_ros.rig.decoding import decode
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.protocol import read_pose, stamp_ns
+from look_around_ros.settings.motion import Pose
 
-PARTS = ("glimpse", "glimpse/camera_info", "glimpse/pose")
+Parts = tuple[str, str, str]
+PARTS: Parts = ("glimpse", "glimpse/camera_info", "glimpse/placement")
+PLAIN_PARTS: Parts = ("glimpse", "glimpse/camera_info", "glimpse/pose")
+"""With pan and tilt alone, as bags up to release 0.3 have them."""
+FRAME_PARTS: Parts = ("frame", "frame/camera_info", "frame/placement")
+"""Of a frame on the way."""
+GLIMPSE_TOPICS = (*PARTS, "glimpse/pose", "glimpse/camera_pose")
+_POSITION = ("x", "y", "z")
+_NECK = (
+    *("head_pan", "head_tilt"),
+    *(f"{joint}_axis_{part}" for joint in ("pan", "tilt") for part in _POSITION),
+    "tilt_carries_pan",
+)
 _MOST_PENDING = 8
 
 
@@ -16,21 +32,48 @@ class StampedFrame(NamedTuple):
     frame: Frame
 
 
+def placement_values(frame: Frame) -> dict[str, float]:
+    """All that places a frame, as the names and positions of a JointState."""
+    values = frame.aim._asdict() | {"blur": frame.blur}
+    if frame.position:
+        values |= zip(_POSITION, frame.position, strict=True)
+    if neck := frame.neck:
+        numbers = *neck.pose, *neck.pan_axis, *neck.tilt_axis, neck.tilt_carries_pan
+        values |= zip(_NECK, numbers, strict=True)
+    return {name: float(value) for name, value in values.items()}
+
+
+def _placement(message: Any) -> dict[str, Any]:
+    """Those fields of a Frame."""
+    values, pose = dict(zip(message.name, message.position, strict=False)), read_pose(message)
+    if not all(map(math.isfinite, values.values())):
+        raise InputError("a frame's placement holds a value that is not a number")
+    fields: dict[str, Any] = {name: float(values.get(name, 0)) for name in ("roll", "blur")}
+    if values.keys() >= set(_POSITION):
+        fields["position"] = tuple(float(values[name]) for name in _POSITION)
+    if values.keys() >= set(_NECK):
+        n: Any = tuple(float(values[name]) for name in _NECK)
+        fields["neck"] = Neck(Pose(*n[:2]), Aim(*pose, fields["roll"]), n[2:5], n[5:8], bool(n[8]))
+    return fields | {"pose": pose, "base_frame": message.header.frame_id}
+
+
 class GlimpseParts:
-    def __init__(self) -> None:
+    def __init__(self, parts: Parts = PARTS) -> None:
+        self._parts = parts
         self._pending: dict[int, dict[str, Any]] = {}
 
     def add(self, part: str, message: Any) -> StampedFrame | None:
-        """The glimpse, once this message completes it."""
+        """The frame, once this message completes it."""
         stamp = stamp_ns(message)
         parts = self._pending.setdefault(stamp, {})
         parts[part] = message
         if len(self._pending) > _MOST_PENDING:
             del self._pending[next(iter(self._pending))]
-        if len(parts) < len(PARTS):
+        if not all(name in parts for name in self._parts):
             return None
         del self._pending[stamp]
-        image, info, pose = (parts[name] for name in PARTS)
+        image, info, placement = (parts[name] for name in self._parts)
         lens = Lens.from_matrix(info.k, (info.height, info.width))
-        pixels, base_frame = decode(image, alpha=True), pose.header.frame_id
-        return StampedFrame(stamp, Frame(pixels, read_pose(pose), lens, base_frame=base_frame))
+        return StampedFrame(
+            stamp, Frame(decode(image, alpha=True), lens=lens, **_placement(placement))
+        )

@@ -135,6 +135,14 @@ class JointTracker:
         """Where the camera points: `pose`, less the backlash."""
         return self.rig.pose({name: j.angle - j.slack for name, j in self._joints.items()})
 
+    def outputs(self, names: Iterable[str], angles: Iterable[float]) -> dict[str, float]:
+        """The angles of the latest message, less the backlash, and without failed readings."""
+        return {
+            name: angle - (self._joints[name].slack if name in self._joints else 0.0)
+            for name, angle in zip(names, angles, strict=False)
+            if angle != self.rig.failed_reading
+        }
+
     @property
     def heard(self) -> float:
         """When the joint that was heard longest ago was heard."""

@@ -4,6 +4,9 @@ import math
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+import numpy as np
+from numpy.typing import NDArray
+
 from look_around_ros.errors import InputError, describe
 
 Bounds = tuple[float, float]
@@ -27,6 +30,20 @@ class Urdf:
             joints.append(self._carriers[last_link])
             last_link = link(joints[-1], "parent")
         return joints[::-1]
+
+    def links(self) -> set[str]:
+        """Those that joints join."""
+        return {link(j, side) for j in self.joints.values() for side in ("parent", "child")} - {""}
+
+    def leader(self, name: str) -> tuple[str, float, float]:
+        """The joint whose angle gives this one's, and by which multiplier and offset."""
+        multiplier, offset = 1.0, 0.0
+        for _ in self.joints:
+            if name not in self.joints or not (mimicked := self._mimicked(name)):
+                break
+            name, offset = mimicked[0], offset + multiplier * mimicked[2]
+            multiplier *= mimicked[1]
+        return name, multiplier, offset
 
     def stops(self, name: str) -> Bounds | None:
         """The hard limits of a joint that has some."""
@@ -111,6 +128,22 @@ class Urdf:
 def link(joint: Element, side: str) -> str:
     """The name of the joint's `parent` or `child`."""
     return next((tag.get("link", "") for tag in joint.findall(side)), "")
+
+
+def axis(joint: Element) -> NDArray[np.float64]:
+    """A unit vector."""
+    direction = vector(joint, "axis", "xyz", "1 0 0")
+    if not direction.any():
+        raise InputError(f"the URDF's axis of {joint.get('name')} is zero")
+    return direction / np.linalg.norm(direction)
+
+
+def vector(joint: Element, tag: str, attribute: str, default: str = "0 0 0") -> NDArray[np.float64]:
+    text = next((element.get(attribute, default) for element in joint.findall(tag)), default)
+    parts = [number(part) for part in text.split()]
+    if len(parts) != 3 or not all(map(math.isfinite, parts)):
+        raise InputError(f"the URDF's {tag} of {joint.get('name')} has {attribute} {text!r}")
+    return np.array(parts)
 
 
 def number(text: str) -> float:

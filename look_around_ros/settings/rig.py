@@ -91,7 +91,9 @@ class Rig(CameraSettings):
     )
     failed_reading: float | None = setting(None, "what the rig reports when it cannot read a joint")
     joint_states_topic: str = setting("joint_states", "sensor_msgs/JointState feedback")
-    description_topic: str = setting("robot_description", "a URDF whose limits also apply")
+    description_topic: str = setting(
+        "robot_description", "a URDF: its limits apply, and it places the frames"
+    )
 
     image_topic: str = setting("image_raw", "Image, or CompressedImage if it ends in /compressed")
     camera_info_topic: str = setting("camera_info", "the lens, unless fov or calibration gives it")
@@ -118,8 +120,27 @@ class Rig(CameraSettings):
         "or black for a plain black backdrop",
         metavar="FILE",
     )
-    base_frame: str = setting("base_link", "the frame of the cloud and markers")
-    camera_frame: str = setting("camera_optical_frame", "the frame of the glimpses")
+    base_frame: str = setting("base_link", "the frame on which the head stands")
+    camera_frame: str = setting(
+        "camera_optical_frame", "the camera's optical frame, if its images do not name it"
+    )
+    fixed_frame: str | None = setting(
+        None, "the frame of the results: odom where that exists, else base_frame"
+    )
+    poses: str = setting(
+        "robot",
+        "what tells how the joints aim the camera: the robot's URDF or TF where it has them, "
+        "or only the settings",
+        choices=("robot", "settings"),
+    )
+    tf_topic: str = setting("/tf", "TF; the static transforms are on its name with _static")
+    odom_topic: str = setting("odom", "nav_msgs/Odometry, for a base whose motion is not in TF")
+    max_drive: float = setting(
+        0.1,
+        "metres by which the base may move the camera before that ends the episode; "
+        "up to three times as far if it turns",
+        within=(0.001, 1000),
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -179,6 +200,10 @@ class Rig(CameraSettings):
         """Whether the controller jumps to each command, and so needs a stream of setpoints."""
         return self.command in ("array", "float")
 
+    def states(self, name: str) -> bool:
+        """Whether a setting differs from its default."""
+        return bool(getattr(self, name) != getattr(Rig, name))
+
     def unused(self) -> dict[str, str]:
         """The settings that are given but have no effect on this rig, and why."""
         cases = [
@@ -200,7 +225,7 @@ class Rig(CameraSettings):
             name: why
             for applies, names, why in cases
             for name in names
-            if applies and getattr(self, name) != getattr(Rig, name)
+            if applies and self.states(name)
         }
 
     def pose(self, angles: Mapping[str, float]) -> Pose:

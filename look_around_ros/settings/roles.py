@@ -6,8 +6,9 @@ from typing import Any
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.simulation import SimSettings
+from look_around_ros.settings.world import WorldSettings
 
-_GRAPH = {"rig", "sim", "subject"}
+_GRAPH = {"rig", "sim", "subject", "world"}
 _PEERS = {"driver", "record"}
 """These decide whose heartbeats an episode needs."""
 _AXES = {
@@ -17,23 +18,29 @@ _AXES = {
 _FEEDBACK = {"feedback", "failed_reading", "joint_states_topic", "command_joints", "timeout"}
 _LIMITS = {
     *("pan_limits", "tilt_limits", "pan_continuous", "speed", "settle", "description_topic"),
-    *("acceleration", "base_frame", "camera_frame", "camera_roll"),
+    *("acceleration", "base_frame", "camera_frame", "camera_roll", "poses"),
 }
 _COMMANDS = {"command", "command_topic", "controller", "command_joints"}
 _IMAGES = {"image_topic", "camera_info_topic"}
+_ROBOT = {"description_topic", "tf_topic", "odom_topic"}
 _CAPTURE = {
     *("fov", "calibration", "rectified", "camera_roll", "latency", "backlash", "settle"),
-    *("region", "background", "base_frame", "camera_frame"),
+    *("region", "background", "base_frame", "camera_frame", "fixed_frame", "poses", "max_drive"),
+    *_ROBOT,
 }
 _IN_EPISODES = _GRAPH | _PEERS
 
 ROLE_SETTINGS: dict[str, set[str]] = {
-    "policy": _IN_EPISODES | _AXES | _LIMITS | {*Budget.kinds(), "latency", "timeout", "autostart"},
+    "policy": _IN_EPISODES
+    | _AXES
+    | _LIMITS
+    | {*Budget.kinds(), "latency", "timeout", "autostart"}
+    | {"agent", "policy", "goal", "capture", "command", "feedback", "tolerance", "return_to_start"},
     "driver": _IN_EPISODES | _AXES | _LIMITS | _FEEDBACK | _COMMANDS | {"tolerance", "home"},
     "camera": _IN_EPISODES | _AXES | _FEEDBACK | _IMAGES | _CAPTURE | {"speed"},
     "reconstruction": _IN_EPISODES
     | {*AgentChoice.kinds(), "out", "recogniser", "fov", "base_frame"},
-    "recorder": _IN_EPISODES | _IMAGES | {"out", "joint_states_topic"},
+    "recorder": _IN_EPISODES | _IMAGES | _ROBOT | {"out", "joint_states_topic"},
     "start": _IN_EPISODES | {"autostart", "once"},
     "replay": _GRAPH
     | _AXES
@@ -43,11 +50,11 @@ ROLE_SETTINGS: dict[str, set[str]] = {
     | {"bag", "agent", "device", "out", "once"},
     "sim": _IN_EPISODES
     | _AXES
-    | _LIMITS - {"pan_continuous", "settle"}
+    | _LIMITS - {"pan_continuous", "settle", "poses"}
     | _FEEDBACK - {"failed_reading"}
     | _COMMANDS
     | _IMAGES
-    | {*SimSettings.kinds(), "fov", "rectified"},
+    | {*SimSettings.kinds(), *WorldSettings.kinds(), "fov", "rectified", "odom_topic"},
 }
 
 

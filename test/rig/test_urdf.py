@@ -92,9 +92,9 @@ NECK = "<robot>{}{}</robot>".format(
         (robot(tilt=soft('soft_lower_limit="1.5"')), "tilt have no angle in common"),
         (robot(tilt=soft('soft_lower_limit="nan"')), "'nan' where a number belongs"),
         (robot(tilt={"inside": f'{LIMIT}<mimic joint="motor"/>'}), "tilt is a mimic of motor"),
-        (NECK, "joint tilt carries joint pan"),
-        (robot(tilt={"axis": "0 0 1"}), "not at right angles"),
-        (robot(tilt={"axis": "1 0 0"}), "does not look across the axis of tilt"),
+        (NECK.replace('<parent link="neck"', '<parent link="base_link"'), "neither of the joints"),
+        (robot(tilt={"axis": "0 0 0"}), "axis of tilt is zero"),
+        (robot(mount=("${pi}", 0, 0)), "run xacro"),
     ],
 )
 def test_a_urdf_that_cannot_be_obeyed_is_refused_by_name(urdf, cause):
@@ -103,20 +103,46 @@ def test_a_urdf_that_cannot_be_obeyed_is_refused_by_name(urdf, cause):
 
 
 @pytest.mark.parametrize(
-    ("build", "setting", "value"),
+    "urdf",
     [
-        ({"tilt": {"axis": "0 1 0"}}, "tilt_sign", -1),
-        ({"tilt": {"axis": "0 1 0"}, "optical": False}, "tilt_sign", -1),
-        ({"pan": {"axis": "0 0 -1"}}, "pan_sign", -1),
-        ({"pan": {"axis": "0 0 -1"}, "optical": False}, "pan_sign", -1),
-        ({"mount": (math.pi / 2, 0, 0)}, "camera_roll", 90),
-        ({"mount": (0, math.radians(20), 0)}, "tilt_offset", 20),
+        NECK,
+        robot(tilt={"axis": "1 0 0"}),
+        robot(tilt={"axis": "0 1 0"}, optical=False),
+        robot(pan={"axis": "0 0 -1"}),
+        robot(mount=(math.pi / 2, 0.3, 0)),
     ],
 )
-def test_an_axis_that_contradicts_a_default_is_refused_with_the_right_value(build, setting, value):
-    with pytest.raises(InputError, match=f"set {setting} to {value}, "):
-        resolve_head(Rig(), robot(**build))
-    assert not resolve_head(Rig(**{setting: value}), robot(**build)).pan.continuous
+def test_any_neck_is_taken_within_its_own_limits(urdf):
+    head = resolve_head(Rig(), urdf)
+    assert head.pan == head.tilt == Range(-1, 1)
+
+
+@pytest.mark.parametrize(
+    ("build", "axis", "safe", "stated"),
+    [
+        ({"tilt": {"axis": "0 1 0"}}, "tilt", (-10, 10), {"tilt_sign": -1}),
+        ({"tilt": {"axis": "0 1 0"}, "optical": False}, "tilt", (-10, 10), {"tilt_sign": -1}),
+        ({"pan": {"axis": "0 0 -1"}}, "pan", (-10, 10), {"pan_sign": -1}),
+        ({"mount": (0, math.radians(20), 0)}, "tilt", (10, 30), {"tilt_offset": 20}),
+    ],
+)
+def test_limits_that_can_be_read_two_ways_hold_both_ways(build, axis, safe, stated):
+    def limits(given, **settings):
+        rig = Rig(**{f"{axis}_limits": given}, **settings)
+        travel = getattr(resolve_head(rig, robot(**build)), axis)
+        return math.degrees(travel.low), math.degrees(travel.high)
+
+    assert limits((-10, 30)) == pytest.approx(safe)
+    assert limits((-10, 30), **stated) == pytest.approx((-10, 30))
+    with pytest.raises(InputError, match="set {} to {}".format(*next(iter(stated.items())))):
+        limits((5, 15))
+
+
+def test_a_turntable_that_turns_the_other_way_is_refused_with_the_right_sign():
+    urdf = f"<robot>{joint('pan', 'base_link', 'plate', '0 0 -1')}</robot>"
+    with pytest.raises(InputError, match="set pan_sign to -1"):
+        resolve_head(Rig(subject="object", fixed_tilt=30), urdf)
+    assert resolve_head(Rig(subject="object", fixed_tilt=30, pan_sign=-1), urdf).pan == Range(-1, 1)
 
 
 @pytest.mark.parametrize("optical", [True, False])

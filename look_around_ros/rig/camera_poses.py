@@ -1,0 +1,219 @@
+"""The camera's pose in the fixed frame at any recent time. Times are on a steady clock."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from look_around_ros.errors import Fault, InputError
+from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.neck import Aim, Array, Neck, Vector, angle_between
+from look_around_ros.rig.chains import Angles, inverse
+from look_around_ros.rig.frame import Frame, Pixels
+from look_around_ros.rig.layout import Layout, find_layout
+from look_around_ros.rig.mounting import head_steps, neck_along
+from look_around_ros.rig.transforms import Transforms
+from look_around_ros.settings.motion import ENDLESS_HEAD, Pose, wrap
+from look_around_ros.settings.rig import Rig
+
+_OFF_CENTRE = 0.3
+"""Metres. A turn on the spot may swing a camera this far out, by up to twice `max_drive`."""
+_UNNOTICED_TURN = math.radians(1)
+
+
+class BaseMoved(Fault):
+    """So far that later frames do not belong with the earlier ones."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The part of a Frame that says where it was taken."""
+
+    pose: Pose
+    roll: float
+    position: Vector | None
+    neck: Neck | None
+    base_frame: str
+
+    @property
+    def head_pose(self) -> Pose:
+        return self.neck.pose if self.neck else self.pose
+
+    def frame(self, pixels: Pixels, lens: Lens, time: float | None, **more: Any) -> Frame:
+        return Frame(pixels, lens=lens, time=time, **vars(self), **more)
+
+
+class CameraPoses:
+    """For one episode. From its first glimpse on, it keeps to one fixed frame and its sources.
+
+    A head that is given as `resting` at a pose needs no readings of its own two joints.
+    """
+
+    def __init__(self, rig: Rig, transforms: Transforms | None = None) -> None:
+        self.rig, self.transforms = rig, transforms or Transforms()
+        self.image_frame = ""
+        """The frame that the camera's messages name."""
+        self.without_joints = False
+        """Whether the head's pan and tilt only stand for the camera's, as TF gives them."""
+        self.awaited = ""
+        """Why the first glimpse has to wait for a source that has not been heard yet."""
+        self._found: tuple[tuple[int, str], Layout] | None = None
+        self._start: _Start | None = None
+        self._late: _Start | None = None
+        self._first_view: tuple[Pose, Array] | None = None
+        self._turns = {axis.joint: 0.0 for axis in rig.axes}
+
+    @property
+    def layout(self) -> Layout:
+        """Raises InputError if the robot's description is unclear."""
+        return self._start.layout if self._start else self.present_layout()
+
+    @property
+    def upright_deg(self) -> float:
+        """The roll to take out of the pictures. Placements are those of the turned pictures."""
+        return self.layout.upright_deg
+
+    @property
+    def latest(self) -> float:
+        """The newest time that is known."""
+        return self.layout.chain.latest({})
+
+    def held(self, resting: Pose | None) -> Angles:
+        return self.rig.angles(resting) if resting else {}
+
+    def at(self, time: float, resting: Pose | None = None) -> Placement | None:
+        """None where it is not known well, and `lack` says why."""
+        layout, times, pose = self.layout, np.array([time]), resting or self._head_pose(time)
+        if pose is None or self.lack_of_frame():
+            return None
+        if layout.is_bare:
+            return Placement(pose, 0.0, None, None, layout.fixed_frame)
+        poses = [each[0] for each in layout.chain.along(times, self.held(resting))]
+        if np.isnan(poses[-1]).any():
+            return None
+        neck = neck_along(self.rig, layout.chain, poses, pose, layout.camera)
+        x, y, z = poses[-1][:3, 3].tolist()
+        if neck.is_plain:
+            return Placement(pose, 0.0, (x, y, z), None, layout.fixed_frame)
+        return Placement(Pose(*neck.aim[:2]), neck.aim.roll, (x, y, z), neck, layout.fixed_frame)
+
+    def rotations(self, times: ArrayLike, resting: Pose | None = None) -> Array:
+        """[N, 3, 3] the camera's at `times` [N], and NaN where they are not known well."""
+        layout = self.layout
+        poses = layout.chain.at(np.asarray(times, float), self.held(resting))
+        return poses[:, :3, :3] @ layout.camera
+
+    def aim_as_last_heard(self, resting: Pose | None = None) -> Aim:
+        layout = self.layout
+        return Aim.of(layout.chain.as_last_heard(self.held(resting))[-1][:3, :3] @ layout.camera)
+
+    def lack(self, time: float, resting: Pose | None = None) -> str:
+        """Why there is no placement at `time`, if there is none."""
+        return self.lack_of_frame() or self.layout.chain.lack(time, self.held(resting))
+
+    def lack_of_frame(self) -> str:
+        return "" if self._start else self.awaited or self.layout.lack
+
+    def taken(self, time: float, resting: Pose) -> None:
+        """A glimpse was taken. The first is the panorama's centre."""
+        if self._start is None:
+            layout = self.layout
+            moves = layout.chain.needs(self.held(resting))
+            poses = layout.chain.along(np.array([time]), self.held(resting)) if moves else None
+            self._start = _Start.of(layout, [pose[0] for pose in poses] if poses else None)
+        self._check_head_shows(resting)
+        for joint, angle in self.rig.angles(resting).items():
+            if readings := self.transforms.angles[joint]:  # The driver knows which turn they mean.
+                error = angle - readings.value[0]
+                self._turns[joint] = error - wrap(error)
+
+    def check_travel(self, time: float | None = None) -> None:
+        """Raises Fault if the base, at `time` or as last heard, is too far from where it began."""
+        if self._start is None:
+            return
+        shift, turn = self._start.motion(time)
+        if not (self._start.layout.follows_base or self.rig.fixed_frame):
+            self._check_late_odometry()
+        if shift > self._allowed(turn):
+            raise BaseMoved(
+                f"the base drove: the camera is {shift:.2f} m from where it began, which would "
+                "spoil the panorama"
+            )
+
+    def _check_head_shows(self, pose: Pose) -> None:
+        """TF may hang the camera on some other joint than the head's."""
+        layout = self.layout
+        if self.without_joints or all(head_steps(self.rig, layout.chain.down)):
+            return
+        poses = layout.chain.as_last_heard({})
+        on_carrier = (inverse(poses[len(layout.carrier.down)]) @ poses[-1])[:3, :3]
+        self._first_view = first_pose, first = self._first_view or (pose, on_carrier)
+        turned = ENDLESS_HEAD.distance(first_pose, pose)
+        if turned > 5 * _UNNOTICED_TURN and angle_between(first, on_carrier) < _UNNOTICED_TURN:
+            raise Fault(
+                f"the head has turned, but in TF {layout.camera_frame} has not: mend that, or "
+                "set poses to settings"
+            )
+
+    def _allowed(self, turn: float) -> float:
+        swing = 2 * _OFF_CENTRE * math.sin(turn / 2)
+        return self.rig.max_drive + min(swing, 2 * self.rig.max_drive)
+
+    def _check_late_odometry(self) -> None:
+        assert self._start
+        if self._late is None:
+            try:
+                layout = self.present_layout()
+            except InputError:
+                return
+            if not layout.follows_base:
+                return
+            self._late = _Start.of(layout, layout.chain.as_last_heard({}))
+        shift, turn = self._late.motion(None)
+        if turn > _UNNOTICED_TURN or shift > self.rig.max_drive:
+            raise BaseMoved(
+                f"the base moved, but {self._late.layout.fixed_frame} was first heard after the "
+                f"episode had begun in {self._start.layout.fixed_frame}"
+            )
+
+    def present_layout(self) -> Layout:
+        tree = self.transforms
+        if self._found is None or self._found[0] != (tree.changes, self.image_frame):
+            layout = find_layout(self.rig, tree, self.image_frame.lstrip("/"), self.without_joints)
+            self._found = (tree.changes, self.image_frame), layout
+        return self._found[1]
+
+    def _head_pose(self, time: float) -> Pose | None:
+        angles = {
+            joint: float(self.transforms.angles[joint].at(np.array([time]), 1)[0, 0]) + turns
+            for joint, turns in self._turns.items()
+        }
+        return None if math.isnan(sum(angles.values())) else self.rig.pose(angles)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Start:
+    """Where the head's carrier was at first, and the camera on it."""
+
+    layout: Layout
+    carrier: Array | None = None
+    camera: Array | None = None
+
+    @classmethod
+    def of(cls, layout: Layout, poses: list[Array] | None) -> "_Start":
+        if poses is None or not layout.carrier.needs({}):
+            return cls(layout)
+        carrier = poses[len(layout.carrier.down)]
+        return cls(layout, carrier, inverse(carrier) @ poses[-1][:, 3])
+
+    def motion(self, time: float | None) -> tuple[float, float]:
+        """The metres and radians by which the carrier has moved the camera since."""
+        if self.carrier is None or self.camera is None:
+            return 0.0, 0.0
+        chain = self.layout.carrier
+        now = chain.as_last_heard({})[-1] if time is None else chain.at(np.array([time]))[0]
+        shift = np.linalg.norm((now - self.carrier) @ self.camera)
+        return float(shift), float(angle_between(now[:3, :3], self.carrier[:3, :3]))
