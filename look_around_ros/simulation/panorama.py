@@ -26,7 +26,7 @@ class PanoramaRenderer:
     def __call__(self, pose: Pose, lens: Lens, size: tuple[int, int]) -> Pixels:
         if lens.panorama_height(size) < self._world.height:
             return to_bytes(self._world.glimpse(torch.tensor([pose]).float(), lens, size).image[0])
-        return _enlarged(self._padded, pose, lens, size)
+        return _enlarged(self._padded, Pose(*map(float, pose)), lens, size)
 
 
 def _enlarged(padded: Pixels, pose: Pose, lens: Lens, size: tuple[int, int]) -> Pixels:
@@ -38,7 +38,7 @@ def _enlarged(padded: Pixels, pose: Pose, lens: Lens, size: tuple[int, int]) -> 
     near_pole = abs(pose.tilt) + reach > _NEAR_POLE
     cell = 1 if near_pole else max(1, round(lens.panorama_height(size) / _RAYS_POLE_TO_POLE))
     y, x = (torch.tensor((2 * optical.sparse_points(n, cell) + 1) / n - 1).float() for n in size)
-    pan, tilt = ray_angles(torch.tensor([0.0, float(pose.tilt)]), lens, x, y[:, None])
+    pan, tilt = ray_angles(torch.tensor([0.0, pose.tilt]), lens, x, y[:, None])
     height = len(padded) - 2
     columns = (1 - (pan + wrap(pose.pan)) / math.pi) * height - 0.5
     where = torch.stack([columns, (0.5 - tilt / math.pi) * height + 0.5], -1).numpy()
