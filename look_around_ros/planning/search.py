@@ -19,7 +19,7 @@ from look_around_ros.planning.sight import Sight
 _TILTS = 37
 _PLACE = math.radians(25)
 """Of the routes that end in one place of this size, going the same way, only the best goes on."""
-_MOVES = np.array(list(itertools.product((-1.0, 0.0, 1.0), repeat=2)))
+WAYS = (1, 3)
 
 
 class Search:
@@ -46,24 +46,28 @@ class Search:
     ) -> Array:
         """[K, ticks, 2] velocities, the best first. They go on from the last of `passed` [T, 2]."""
         left = self._left[self._nearest(passed)].amin(0, keepdim=True)
-        moves = np.unique(_MOVES * (motion.high > motion.low), axis=0) * motion.speed
+        # Each axis goes back, stands or goes on. They are stepped apart, and then paired.
+        speeds = np.array([[-1.0], [0.0], [1.0]]) * motion.speed
+        options = ((0, 1, 2) if free else (1,) for free in motion.high > motion.low)
+        moves, axes = np.array(list(itertools.product(*options))), np.arange(2)
         poses, velocities, routes = passed[-1:], velocity[None], np.zeros((1, 0, 2))
         place = min(_PLACE, 2 * turn_every * motion.speed * motion.tick)
         for first in range(0, ticks, turn_every):
             poses, velocities, legs = poses[:, None], velocities[:, None], []
             for tick in range(first, min(first + turn_every, ticks)):
-                velocities = motion.next_velocity(poses, velocities, moves, ticks - tick)
+                velocities = motion.next_velocity(poses, velocities, speeds, ticks - tick)
                 poses = poses + velocities * motion.tick
                 legs.append(velocities)
-            poses, velocities = poses.reshape(-1, 2), velocities.reshape(-1, 2)
+            poses, velocities = (a[:, moves, axes].reshape(-1, 2) for a in (poses, velocities))
             views = self._left.index_select(0, self._nearest(poses))
             views = views.view(len(left), len(moves), -1)
             left = torch.minimum(views, left[:, None], out=views).flatten(0, 1)
             order = left.sum(1).numpy().argsort(kind="stable")
-            kinds = (poses % math.tau // place) @ (9, 9000) + np.sign(velocities.round(6)) @ (1, 3)
+            kinds = (poses % math.tau // place) @ (9, 9000) + np.sign(velocities.round(6)) @ WAYS
             kept = order[np.sort(np.unique(kinds[order], return_index=True)[1])[:width]]
-            leg = np.stack(legs, 2).reshape(len(poses), -1, 2)
-            routes = np.concatenate([routes[kept // len(moves)], leg[kept]], 1)
+            parents, taken = np.divmod(kept, len(moves))
+            leg = np.stack(legs, -1)[parents[:, None], moves[taken], axes].swapaxes(1, 2)
+            routes = np.concatenate([routes[parents], leg], 1)
             poses, velocities = poses[kept], velocities[kept]
             left = left.index_select(0, torch.from_numpy(kept))
         return routes
