@@ -119,6 +119,12 @@ class MovingExplorer(Explorer):
         return self._expected
 
     @torch.no_grad()
+    def expected_over_all(self) -> float | None:
+        """The error over the whole sphere, however little of it is within reach or matters."""
+        expected = self._episode.expected_error() if self._episode else None
+        return None if expected is None else expected.item()
+
+    @torch.no_grad()
     def revise(self, route: Route, kept_seconds: float, began: float | None = None) -> Route | None:
         """A better `route` with the same waypoints up to `kept_seconds`, or None to keep it.
 

@@ -98,7 +98,7 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Prospect:
-    """What an agent expects to gain along a route."""
+    """What an agent expects to gain along a route. All of it is on the CPU."""
 
     error: Tensor
     """[B, parts, H, 2H] the squared error that it expects now. It is 0 where all was seen."""

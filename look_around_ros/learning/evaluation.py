@@ -15,8 +15,10 @@ from look_around_ros.batch_random import BatchRandom
 from look_around_ros.errors import InputError
 from look_around_ros.learning.batches import trials
 from look_around_ros.learning.peeking import policy_in_trial
+from look_around_ros.learning.seconds_trial import SecondsTrial
 from look_around_ros.learning.tasks import Task
 from look_around_ros.learning.trials import Trial
+from look_around_ros.settings.motion import Pose
 from look_around_ros.worlds.sets import SceneSet
 
 _Record = dict[str, Tensor]
@@ -68,17 +70,30 @@ def evaluate(
     """Episodes in every scene from each of `starts` [N, 2], by default the task's own.
 
     With `after`, errors are NaN but after those glimpses and the last, which saves decoding the
-    others. A `label` shows progress.
+    others. With frames on the way, there is only the end. A `label` shows progress.
     """
     tried = task.tried(scenes) if starts is None else starts.expand(len(scenes), -1, -1)
-    size = max(1, rows_at_once(agent.device) // max(tried.shape[1], 4))
+    size = (
+        1
+        if task.Trial is SecondsTrial
+        else max(1, rows_at_once(agent.device) // max(tried.shape[1], 4))
+    )
     batches = []
     with tqdm(
         total=len(scenes), desc=label, unit="scene", leave=False, disable=None if label else True
     ) as bar:
         for index, trial in enumerate(trials(agent, task, scenes, size)):
-            chooser, firsts = policy_in_trial(policy, agent, trial), tried[index * size :][:size]
-            batches.append(_record(play(agent, chooser, task, trial, firsts, index), trial, after))
+            firsts = tried[index * size :][:size]
+            if isinstance(trial, SecondsTrial):
+                ends = [
+                    trial.play(agent, policy, task.budget, Pose(*p)) for p in firsts[0].tolist()
+                ]
+                batches.append({n: torch.stack([end[n] for end in ends])[None] for n in ends[0]})
+            else:
+                steps = play(
+                    agent, policy_in_trial(policy, agent, trial), task, trial, firsts, index
+                )
+                batches.append(_record(steps, trial, after))
             bar.update(trial.scenes)
     return _outcome(batches)
 

@@ -11,8 +11,6 @@ from look_around_ros.geometry import sphere
 from look_around_ros.planning.kinematics import Array, Kinematics
 from look_around_ros.planning.sight import Sight
 
-_RATE = 0.12
-"""The first step in each velocity, as a share of the head's speed."""
 _OVERSHOOT = 0.3
 """What a route pays for each squared radian beyond a limit, in each tick."""
 
@@ -57,8 +55,11 @@ class Descent:
         errors = self._left(seen.unflatten(1, (self._height, -1)))
         return errors * (1 + _OVERSHOOT * (free - poses).square().sum((1, 2)))
 
-    def improved(self, routes: Tensor, steps: int, rate: float = _RATE) -> tuple[Tensor, Tensor]:
-        """The best form that each route took, and its error."""
+    def improved(self, routes: Tensor, steps: int, rate: float) -> tuple[Tensor, Tensor]:
+        """The best form that each route took, and its error.
+
+        The first step changes each velocity by about `rate` times the head's speed.
+        """
         routes = best = self._possible(routes)
         least = torch.full((len(routes),), torch.inf)
         momentum, scale = torch.zeros_like(routes), torch.zeros_like(routes)

@@ -164,7 +164,7 @@ class Pilot:
             weights = wishes.weights(*sphere.pixel_angles(2 * height))
             weights = sphere.resize(weights[None, None], height)[0, 0]
         effort = REVISION if beginning.ticks else FIRST
-        velocities = plan_tour(
+        velocities, *_ = plan_tour(
             prospect,
             weights,
             self._sight,

@@ -19,7 +19,6 @@ from look_around_ros.planning.sight import Sight
 _TILTS = 37
 _PLACE = math.radians(25)
 """Of the routes that end in one place of this size, going the same way, only the best goes on."""
-WAYS = (1, 3)
 
 
 class Search:
@@ -63,7 +62,7 @@ class Search:
             views = views.view(len(left), len(moves), -1)
             left = torch.minimum(views, left[:, None], out=views).flatten(0, 1)
             order = left.sum(1).numpy().argsort(kind="stable")
-            kinds = (poses % math.tau // place) @ (9, 9000) + np.sign(velocities.round(6)) @ WAYS
+            kinds = (poses % math.tau // place) @ (9, 9000) + np.sign(velocities.round(6)) @ (1, 3)
             kept = order[np.sort(np.unique(kinds[order], return_index=True)[1])[:width]]
             parents, taken = np.divmod(kept, len(moves))
             leg = np.stack(legs, -1)[parents[:, None], moves[taken], axes].swapaxes(1, 2)

@@ -16,28 +16,29 @@ from look_around_ros.planning.sight import Sight
 from look_around_ros.rig.route import STEP
 from look_around_ros.settings.motion import Head
 
-_TICK_TRAVEL, _TURN_TRAVEL = math.radians(6), math.radians(18)
-"""A slow head is planned in ticks of this much travel, and the search may turn after this much."""
+_TICK_TRAVEL = math.radians(6)
+"""A slow head is planned in ticks of this much travel."""
 _WHOLE, _AHEAD = 100, 60
 """A budget of so many ticks is planned to its end, and a longer one so many ticks ahead."""
 _FARTHEST, _FEWEST = math.radians(720), 30
 """A fast head's plan ends after this much travel, but not before so many ticks."""
 _NARROWEST = math.tan(math.radians(6))
 """Half of the smallest view that the forecast resolves. A smaller one is planned as that large."""
+_RATE = 0.4
 
 
 @dataclass(frozen=True)
 class Effort:
-    width: int = 96
-    """Routes that the search keeps."""
-    judged: int = 12
-    """The best of them that the forecast judges."""
-    improved: int = 2
-    """The best of those that descent improves, besides the present route."""
-    steps: int = 10
+    legs: tuple[float, ...]
+    """Degrees of travel between turns, for each of a few searches."""
+    width: int
+    """Routes that a search keeps."""
+    rounds: tuple[tuple[int, int], ...]
+    """How many of the best routes descent improves, and by how many steps, in each round."""
 
 
-FIRST, REVISION = Effort(), Effort()
+FIRST = Effort((30, 36, 42), 80, ((10, 4), (3, 14)))
+REVISION = Effort((30, 42), 64, ((6, 3), (2, 10)))
 
 
 def plan_tour(
@@ -50,11 +51,11 @@ def plan_tour(
     steps_left: float,
     present: Array,
     effort: Effort,
-) -> Array:
-    """[T, 2] the wanted velocities, a `STEP` apart, from the last of `passed` [N, 2] on.
+) -> list[Array]:
+    """The wanted velocities [T, 2] of a few routes, a `STEP` apart, the best first.
 
-    Frames at `passed` are yet to come. `present` [M, 2] is how the route goes on so far, and
-    `weights` [H, 2H] how much each cell matters.
+    They go on from the last of `passed` [N, 2], whose frames are yet to come. `present` [M, 2] is
+    how the route goes on so far, and `weights` [H, 2H] how much each cell matters.
     """
     steps = max(1, min(round(_TICK_TRAVEL / (head.speed * STEP)), int(min(steps_left, 1e6)) // 4))
     motion = Kinematics(head, steps * STEP)
@@ -64,26 +65,32 @@ def plan_tour(
     sight = sight.scaled(max(1.0, _NARROWEST / min(sight.lens.half_width, sight.lens.half_height)))
 
     height = prospect.error.shape[-2]
-    error = prospect.error[0].cpu() * sphere.solid_angles(height) * weights
-    error, unseen = error / error.sum().clamp(min=1e-20), prospect.unseen[0].cpu()
+    error = prospect.error[0] * sphere.solid_angles(height) * weights
+    error, unseen = error / error.sum().clamp(min=1e-20), prospect.unseen[0]
 
     def left(seen: Tensor) -> Tensor:
         return ((prospect.spared(seen * unseen) * error).sum(1) * (1 - seen)).sum((1, 2))
 
-    stride = max(1, min(ticks, round(0.27 * math.radians(min(sight.lens.fov_deg)) / travel)))
-    descent = Descent(left, height, sight, motion, passed, velocity, stride)
-    turn_every = max(1, round(_TURN_TRAVEL / travel))
-    found = Search(error, prospect.spared, sight).routes(
-        motion, passed, velocity, ticks, turn_every, effort.width
-    )
-    routes = torch.from_numpy(found[: effort.judged]).float()
-    routes = routes[descent.errors(routes).argsort()[: effort.improved]]
+    def descent(views_apart: float) -> Descent:
+        stride = round(views_apart * math.radians(min(sight.lens.fov_deg)) / travel)
+        return Descent(left, height, sight, motion, passed, velocity, max(1, min(ticks, stride)))
+
+    search, rough = Search(error, prospect.spared, sight), descent(0.4)
+    legs = {max(1, min(round(math.radians(leg) / travel), ticks // 2)) for leg in effort.legs}
+    # The very best of a search differ only in their ends, so some lesser ones go on too.
+    found = [search.routes(motion, passed, velocity, ticks, n, effort.width)[:36:4] for n in legs]
+    routes = torch.from_numpy(np.concatenate(found)).float()
+    errors = rough.errors(routes)
     if len(present):
         onward = np.concatenate([present, np.zeros((1, 2))])
         kept = onward[np.minimum(np.arange(ticks) * steps + steps // 2, len(present))]
         routes = torch.cat([torch.from_numpy(kept).float()[None], routes])
-    routes, errors = descent.improved(routes, effort.steps)
-    return _in_steps(routes[errors.argmin()].double().numpy(), steps, steps_left)
+        errors = torch.cat([errors.new_zeros(1), errors])
+    for number, (count, descents) in enumerate(effort.rounds):
+        judge = descent(0.27) if number == len(effort.rounds) - 1 else rough
+        best = routes[errors.argsort()[:count]]
+        routes, errors = judge.improved(best, descents, _RATE * 0.7**number)
+    return [_in_steps(r.double().numpy(), steps, steps_left) for r in routes[errors.argsort()]]
 
 
 def _in_steps(velocities: Array, steps: int, steps_left: float) -> Array:

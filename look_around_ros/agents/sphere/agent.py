@@ -1,5 +1,6 @@
 """The `sphere` agent: project, fill, forecast, plan."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -87,9 +88,9 @@ class SphereAgent(Agent[SphereState]):
         return SphereState(frames.plus(glimpse))
 
     def prospect(self, state: SphereState) -> Prospect:
-        self._spared = self._spared or (self.strips or self).forecast.frozen()
+        self._spared = self._spared or copy.deepcopy((self.strips or self).forecast).cpu().frozen()
         unseen = 1 - sphere.resize(state.seen, CELLS)[:, 0]
-        return Prospect(self._unseen_error(state), unseen, self._spared)
+        return Prospect(self._unseen_error(state).cpu(), unseen.cpu(), self._spared)
 
     def score(self, state: SphereState, outlook: Outlook) -> Tensor:
         if self._planner is None or self._planner.space != outlook.space:
@@ -107,7 +108,10 @@ class SphereAgent(Agent[SphereState]):
         return 1000 * sphere.sphere_mean(self._unseen_error(state).sum(1))
 
     def calibrate(self, expected: Tensor, actual: Tensor) -> None:
-        (self._trained_strips or self).error_scale.mul_(actual.mean() / expected.mean())
+        if strips := self._trained_strips:
+            strips.error_scale *= actual[:, -1].mean() / expected[:, -1].mean()
+        else:
+            self.error_scale *= actual.mean() / expected.mean()
 
     def loss(self, lesson: Lesson) -> dict[str, Tensor]:
         """Fill each scene from some views and from more, and forecast the second from the first."""

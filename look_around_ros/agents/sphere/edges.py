@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from look_around_ros.agents.canvas import HEIGHT
 from look_around_ros.geometry import sphere
 
-_RAYS = 16
-_STEPS = (1, 2, 3, 4, 5, 7, 9, 12, 15, 19, 24, 30, 38)
-"""Pixels along a ray at which it looks for the seen edge."""
+_RAYS = 12
+_STEPS = (1, 2, 3, 4, 6, 8)
+"""Pixels along a ray at which it looks for the seen edge. Beyond, the coarse fill is as good."""
 _WIDTH = 32
 _OFFERS = 5
-_AT_ONCE = 2048
+_AT_ONCE = 1024
 """Pixels, so that the work stays in a CPU's cache."""
 
 
@@ -37,7 +37,7 @@ class EdgeNetwork(nn.Module):
         self.context = nn.Linear(2 * _WIDTH, _WIDTH)
         self.mix = nn.Linear(_WIDTH, _WIDTH)
         self.votes = nn.Linear(_WIDTH, _OFFERS)
-        nn.init.constant_(self.votes.bias, -4.0)
+        nn.init.constant_(self.votes.bias, -1.5)
         bearings = torch.arange(_RAYS) * (math.tau / _RAYS)
         self.register_buffer("bearings", bearings, persistent=False)
         self.register_buffer("paths", _paths(bearings), persistent=False)
@@ -46,52 +46,64 @@ class EdgeNetwork(nn.Module):
         """[B, 3, 128, 256] the seen `colours`, and elsewhere the `coarse` fill, refined."""
         maps = Surroundings(colours, seen, coarse, parts)
         pixels = torch.where(seen, colours, maps.fill).permute(0, 2, 3, 1).reshape(-1, 3)
-        for some in (~seen).flatten().nonzero()[:, 0].split(_AT_ONCE):
+        rough = F.max_pool2d(sphere.pad(F.max_pool2d(seen.float(), 4), 2), 5, 1) > 0
+        near = rough.repeat_interleave(4, -1).repeat_interleave(4, -2) & ~seen
+        for some in near.flatten().nonzero()[:, 0].split(_AT_ONCE):
             pixels[some] = self(maps, some)
         return pixels.view(-1, HEIGHT, 2 * HEIGHT, 3).permute(0, 3, 1, 2)
 
     def forward(self, maps: "Surroundings", pixels: Tensor) -> Tensor:
         """[Q, 3] the colours of `pixels` [Q], which count through the batch, row by row."""
         with torch.no_grad(), torch.autocast(pixels.device.type, enabled=False):
-            features, own, fill, offers, found = self._look(maps, pixels)
+            hits, steps = self._cast(maps, pixels)
+            own = maps.own.index_select(0, pixels)
+            near = (steps.amin(1) < len(_STEPS)).nonzero()[:, 0]
+            features, offers = self._look(maps, own[near, :3], hits[near], steps[near])
+        change = self._mixed(features, own[near, 3:], offers, steps[near] < len(_STEPS))
+        return own[:, :3].index_add(0, near, change)
+
+    def _mixed(self, features: Tensor, own: Tensor, offers: Tensor, found: Tensor) -> Tensor:
         rays = F.silu(self.ray(features) + self.bearing + self.pixel(own)[:, None])
         nearness = (-4 * features[..., :1]).softmax(1)
         context = self.context(torch.cat([rays.mean(1), (rays * nearness).sum(1)], 1))
         votes = self.votes(F.silu(self.mix(rays) + context[:, None])).float()
         votes = (votes - 3 * features[..., :1]).clamp(max=12).exp() * found[..., None]
         votes = votes.flatten(1)
-        return fill + (offers * votes).sum(-1).T / (1 + votes.sum(1, keepdim=True))
+        return (offers * votes).sum(-1).T / (1 + votes.sum(1, keepdim=True))
 
-    def _look(self, maps: "Surroundings", pixels: Tensor) -> tuple[Tensor, ...]:
+    def _cast(self, maps: "Surroundings", pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """[Q, rays] the pixel that each ray hits, and at which step: past the last if at none."""
         width = 2 * HEIGHT
         row, column, scene = pixels // width % HEIGHT, pixels % width, pixels // (HEIGHT * width)
         # The maps stand twice side by side, so that no ray has to wrap.
         start = (scene * (2 * HEIGHT * width) + column).int()
         points = self.paths.index_select(0, row) + start[:, None, None]
-        rank = maps.seen_twice.index_select(0, points.flatten()).view(points.shape)
-        rank = (rank * torch.arange(len(_STEPS), 0, -1).to(rank)).amax(-1)
-        found, step = rank > 0, (len(_STEPS) - rank.long()).clamp(max=len(_STEPS) - 1)
-        hits = points.gather(2, step[..., None]).flatten()
-        hits = hits // (2 * width) * width + hits % width
-        there = maps.table.index_select(0, hits).T.contiguous().view(-1, len(pixels), _RAYS)
-        sharp, soft, wide, guessed, (across, down, slant) = there.split(3)
-        own = maps.own.index_select(0, pixels)
-        fill = own[:, :3].T[..., None]
+        seen = maps.seen_twice.index_select(0, points.flatten()).view(points.shape)
+        steps = len(_STEPS) - (seen * torch.arange(len(_STEPS), 0, -1).to(seen)).amax(-1).long()
+        hits = points.gather(2, steps.clamp(max=len(_STEPS) - 1)[..., None])[..., 0]
+        return hits // (2 * width) * width + hits % width, steps
 
-        distance = torch.tensor(_STEPS).to(fill).log()[step] / 3 + ~found * 0.5
+    def _look(
+        self, maps: "Surroundings", fill: Tensor, hits: Tensor, steps: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Each ray's features [Q, rays, F], and the changes [3, Q, offers] that the rays offer."""
+        there = maps.table.index_select(0, hits.flatten()).T.contiguous().unflatten(1, hits.shape)
+        sharp, soft, wide, guessed, (across, down, slant) = there.split(3)
+        fill, found = fill.T[..., None], steps < len(_STEPS)
+        distance = fill.new_tensor([*_STEPS, 2 * _STEPS[-1]]).log()[steps] / 2
         cos, sin = self.bearings.cos(), self.bearings.sin()
         along = across * cos**2 + down * sin**2 + 2 * slant * cos * sin
-        energies = [along, across + down - along]
-        pairs = [(sharp, fill), (soft, fill), (sharp, soft), (soft, wide), (soft, guessed)]
-        pairs += [(soft, soft.roll(turn, -1)) for turn in (_RAYS // 2, 1)]
-        pairs.append((sharp, sharp.roll(_RAYS // 2, -1)))
-        energies += [(a - b).square_().sum(0) for a, b in pairs]
-        contrasts = [(energy.clamp(min=0) + 1e-4).log() / 3 + 2 for energy in energies]
-        features = [distance, distance.roll(_RAYS // 2, -1), *contrasts, contrasts[-2].roll(-1, -1)]
-        features.append((soft - fill).sum(0) * 2)
         offers = [sharp - fill, soft - fill, wide - fill, sharp - guessed, guessed - soft]
-        offered = torch.stack(offers, -1).flatten(2)
-        return torch.stack(features, -1), own[:, 3:], own[:, :3], offered, found
+        gaps = [offers[0], offers[1], offers[4], sharp - soft, soft - wide]
+        energies = [(energy, found) for energy in (along, across + down - along)]
+        energies += [(gap.square().sum(0), found) for gap in gaps]
+        for colours, turn in ((sharp, _RAYS // 2), (soft, _RAYS // 2), (sharp, 1)):
+            apart = (colours - colours.roll(turn, -1)).square_().sum(0)
+            energies.append((apart, found & found.roll(turn, -1)))
+        contrasts = [((e.clamp(min=0) + 1e-4).log() / 3 + 2) * known for e, known in energies]
+        features = [distance, distance.roll(_RAYS // 2, -1), *contrasts, contrasts[-1].roll(-1, -1)]
+        features.append(offers[1].sum(0) * 2 * found)
+        return torch.stack(features, -1), torch.stack(offers, -1).flatten(2)
 
 
 class Surroundings:

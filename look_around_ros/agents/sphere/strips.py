@@ -12,7 +12,7 @@ from look_around_ros.agents.sphere.network import CANVAS, CELLS, FillNetwork, Ri
 from look_around_ros.agents.sphere.practice import practice_strips
 from look_around_ros.geometry import sphere
 
-_SAMPLES = 640
+_SAMPLES = 3072
 """Unseen pixels of each panorama that an update learns from."""
 _WIDTH = 16
 
