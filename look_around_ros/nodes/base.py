@@ -1,6 +1,7 @@
 """What every node shares: its settings, its names, and subscriptions that fit any publisher."""
 
 import dataclasses
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -48,7 +49,7 @@ class GraphNode(Node):
         self.graph = graph or Graph.build(given)
         self.rig = self.graph.rig
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._rig_clock = RigClock(time.monotonic())
+        self._rig_clock, self._clock_lock = RigClock(time.monotonic()), threading.Lock()
         for name in given:
             self.undeclare_parameter(name)
         for name, value in own_settings(role, self.graph.values()).items():
@@ -134,7 +135,8 @@ class GraphNode(Node):
         """Steady seconds as the rig lives them: a simulator's own, under `use_sim_time`."""
         if not self.get_clock().ros_time_is_active:
             return time.monotonic()
-        return self._rig_clock.read(time.monotonic(), self.now_ns() / 1e9)
+        with self._clock_lock:
+            return self._rig_clock.read(time.monotonic(), self.now_ns() / 1e9)
 
     def complain(self, text: str) -> None:
         self.get_logger().warning(

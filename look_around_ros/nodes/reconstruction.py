@@ -12,39 +12,30 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from look_around_ros.agents.checkpoint import load_chosen
 from look_around_ros.errors import InputError, MissingExtraError, describe
-from look_around_ros.explorer import Explorer, rehearse
-from look_around_ros.goals.loading import load_goal
+from look_around_ros.explorer import rehearse
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.display import Display
 from look_around_ros.nodes.follower import Follower
 from look_around_ros.nodes.labels import Labeller
 from look_around_ros.nodes.view import View
-from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
-from look_around_ros.rig.glimpse_parts import PARTS, GlimpseParts, StampedFrame
-from look_around_ros.rig.protocol import LOOKING, EpisodeState, ScoresLabel
+from look_around_ros.rig.glimpse_parts import FRAME_PARTS, PARTS, GlimpseParts, StampedFrame
+from look_around_ros.rig.protocol import LOOKING, MOVING, EpisodeState, ScoresLabel
+from look_around_ros.sequencer.agent_work import AgentWork
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import ENDLESS_HEAD
 
 _SAME_POSE = math.radians(6)
 """A glimpse's pose differs from the arrival's only by half the backlash."""
-
-
-@dataclasses.dataclass
-class _Work:
-    """One episode, as the worker sees it."""
-
-    explorer: Explorer
-    folder: EpisodeFolder
-    glimpses: int = 0
-    scores: Any = None
-    ended: str = "unfinished"
+_NO_CANDIDATES = np.zeros((0, 3), np.float32)
+_REVISION_TICK = 0.1
 
 
 class ReconstructionNode(Follower):
@@ -62,9 +53,13 @@ class ReconstructionNode(Follower):
         self._worker.submit(rehearse, self._agent, self.graph).result()
         self._finished: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._wake = self.create_guard_condition(self._collect)
-        self._work: _Work | None = None
+        self._work: AgentWork | None = None
         self._unused: StampedFrame | None = None
         self._latest_stamp: int | None = None
+        self._glimpses = 0
+        self._answer: Any = None
+        """The scores of the latest glimpse, once they exist."""
+        self._revising = False
         self._parts, self._display, self._scores = (
             GlimpseParts(),
             Display(self, lambda job: self._submit(job, self._drawn)),
@@ -81,19 +76,14 @@ class ReconstructionNode(Follower):
         return super().live_facts() | {"agent": choice.agent, "policy": choice.policy}
 
     def begin(self, state: EpisodeState) -> None:
-        choice, self._work, self._unused = self.graph.choice, None, None
-        explorer = Explorer(
-            self._agent,
-            choice.policy,
-            state.head,
-            state.budget,
-            state.episode,
-            goal=load_goal(choice.goal),
-        )
-        about = {"agent": choice.agent, "goal": choice.goal, "episode": state.episode}
-        self._work = _Work(
-            explorer, EpisodeFolder(self._out / Path(state.episode).name, explorer, about)
-        )
+        self._work, self._unused, self._glimpses = None, None, 0
+        self._work = work = AgentWork(self._agent, self.graph.choice, state, self._out)
+        if state.capture == MOVING:
+            on_part = functools.partial(self._on_frame_part, work, GlimpseParts(FRAME_PARTS))
+            self.while_running(
+                *(self.listen(part, functools.partial(on_part, part)) for part in FRAME_PARTS),
+                timer=self.every(_REVISION_TICK, lambda: self._ask_for_revision(work)),
+            )
 
     def end(self, reason: str, state: EpisodeState | None) -> None:
         work, episode = self._work, self.episode
@@ -101,13 +91,8 @@ class ReconstructionNode(Follower):
             return
 
         def finish() -> None:
-            for glimpse, taken in zip(
-                work.folder.glimpses, state.decision_ms if state else (), strict=False
-            ):
-                glimpse["decision_ms"] = taken
-            work.ended = reason
+            work.finish(reason, state.decision_ms if state else ())
             if work.folder.glimpses:
-                work.folder.save(reason)
                 self.get_logger().info(f"{reason}: saved in {work.folder.path}")
 
         def finished(error: str) -> None:
@@ -116,6 +101,7 @@ class ReconstructionNode(Follower):
                 self.fault = self.fault or error
             self.facts = {
                 "closed": episode,
+                "frame": work.base_frame,
                 "folder": str(work.folder.path) if work.folder.glimpses and not error else "",
             }
             self.report()
@@ -130,19 +116,19 @@ class ReconstructionNode(Follower):
     def update(self, state: EpisodeState) -> None:
         """A glimpse counts once it has come and the head is known to be where it was taken."""
         work, glimpse = self._work, self._unused
-        if work is None or state.phase != LOOKING or state.pose is None:
+        if work is None:
             return
-        if state.step < work.glimpses:
-            if work.scores is not None:
-                self._scores.publish(work.scores)
+        work.hear(state, self.rig_time())
+        if state.phase != LOOKING or state.pose is None:
+            return
+        if state.step < self._glimpses:
+            if self._answer is not None:
+                self._scores.publish(self._answer)
         elif glimpse and ENDLESS_HEAD.distance(glimpse.frame.head_pose, state.pose) < _SAME_POSE:
-            work.glimpses, work.scores, self._unused = state.step + 1, None, None
+            self._glimpses, self._answer, self._unused = state.step + 1, None, None
             label = ScoresLabel(state.episode, state.step, self.now_ns())
-            frame = dataclasses.replace(glimpse.frame, time=time.monotonic())
-            self._submit(
-                functools.partial(self._see, work, label, frame, glimpse.stamp_ns),
-                lambda error: self.fail(error) if error and work is self._work else None,
-            )
+            frame = dataclasses.replace(glimpse.frame, time=self.rig_time())
+            self._run(work, functools.partial(self._see, work, label, frame, glimpse.stamp_ns))
 
     def _on_part(self, part: str, message: Any) -> None:
         glimpse = self._parts.add(part, message)
@@ -152,19 +138,50 @@ class ReconstructionNode(Follower):
                 self._unused = glimpse
                 self.update(self.state)
 
-    def _see(self, work: _Work, label: ScoresLabel, frame: Frame, stamp_ns: int) -> None:
+    def _on_frame_part(self, work: AgentWork, parts: GlimpseParts, part: str, message: Any) -> None:
+        if passed := parts.add(part, message):
+            exposed = self.rig_time() - (self.now_ns() - passed.stamp_ns) / 1e9
+            work.offer(passed._replace(frame=dataclasses.replace(passed.frame, time=exposed)))
+            self._run(work, functools.partial(self._see_on_the_way, work))
+
+    def _ask_for_revision(self, work: AgentWork) -> None:
+        """Frames ask too, so a revision waits neither for frames nor behind them."""
+        if self.state.route and not self._revising:
+            self._revising = True
+            self._run(work, functools.partial(self._revise, work))
+
+    def _see(self, work: AgentWork, label: ScoresLabel, frame: Frame, stamp_ns: int) -> None:
         began = time.monotonic()
-        decision = work.explorer.see(frame)
-        label = dataclasses.replace(
-            label, expected_error=decision.expected_error, ended=decision.ended
-        )
-        work.scores = messages.scores(label, decision.candidates)
-        self._scores.publish(work.scores)
+        label, decision = work.see(label, frame)
+        scores = messages.scores(label, decision.candidates)
+        if work is self._work:
+            self._answer = scores
+        self._scores.publish(scores)
         taken_ms = 1000 * (time.monotonic() - began)
         time.sleep(0.02)  # In one process, drawing would compete with the move that is on its way.
         named = self._labeller.label(work.explorer.glimpse(), label.step) if self._labeller else {}
         work.folder.add(frame, decision, taken_ms, **named)
         self._display.show(work.folder, frame, work.explorer, stamp_ns, decision)
+        self._tell(work)
+
+    def _see_on_the_way(self, work: AgentWork) -> None:
+        if used := work.see_next():
+            self._display.show_on_the_way(used.frame, used.stamp_ns, self.state.route)
+        self._revise(work)
+
+    def _revise(self, work: AgentWork) -> None:
+        self._revising = False
+        if self.running and (label := work.revision(self.rig_time)):
+            self._scores.publish(messages.scores(label, _NO_CANDIDATES))
+        self._tell(work)
+
+    def _tell(self, work: AgentWork) -> None:
+        for notice in work.notices():
+            self.get_logger().warning(notice)
+
+    def _run(self, work: AgentWork, job: Callable[[], None]) -> None:
+        """A job whose failure ends the episode."""
+        self._submit(job, lambda error: self.fail(error) if error and work is self._work else None)
 
     def _drawn(self, error: str) -> None:
         if error:

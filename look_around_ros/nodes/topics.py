@@ -32,8 +32,6 @@ TOPICS: dict[str, tuple[Any, QoSProfile]] = {
     "frame": (Image, STREAM),
     "frame/camera_info": (CameraInfo, STREAM),
     "frame/pose": (JointState, STREAM),
-    "frame/placement": (JointState, STREAM),
-    "frame/camera_pose": (PoseStamped, STREAM),
     "scores": (Float32MultiArray, CONTROL),
     "belief": (Image, RESULT),
     "seen": (Image, RESULT),
