@@ -12,6 +12,7 @@ from look_around_ros.settings.recipe import Recipe
 from look_around_ros.settings.rig import Rig
 from look_around_ros.settings.roles import ROLE_SETTINGS
 from look_around_ros.settings.simulation import SimSettings
+from look_around_ros.settings.world import WorldSettings
 
 INTRODUCTION = """# Settings
 
@@ -25,6 +26,7 @@ SECTIONS = {
     "When to stop": Budget,
     "A rig": Rig,
     "The simulated rig": SimSettings,
+    "A 3D world": WorldSettings,
     "A recipe": Recipe,
     "A recipe's `model` for `sphere`": SphereConfig,
     "A recipe's `model` for `lookaround` (the last three: for `recogniser` only)": RecogniserConfig,
