@@ -31,7 +31,7 @@ TOPICS: dict[str, tuple[Any, QoSProfile]] = {
     "glimpse/camera_pose": (PoseStamped, RESULT),
     "frame": (Image, STREAM),
     "frame/camera_info": (CameraInfo, STREAM),
-    "frame/pose": (JointState, STREAM),
+    "frame/placement": (JointState, STREAM),
     "scores": (Float32MultiArray, CONTROL),
     "belief": (Image, RESULT),
     "seen": (Image, RESULT),
