@@ -50,11 +50,11 @@ $(READY): setup.py $(wildcard requirements*.txt)
 	touch $(VENV)/COLCON_IGNORE
 	@echo "Installing into $(VENV). torch is large, so the first time takes minutes."
 ifeq ($(ROS),)
-	$(VENV)/bin/pip install --quiet --editable '.[ros,all,test]'
+	$(VENV)/bin/pip install --quiet --editable '.[ros,all,mujoco,test]'
 else
 	@# ROS's compiled messages need the NumPy generation that they were built with,
 	@# and colcon, which the launch tests run, needs an older setuptools.
-	$(VENV)/bin/pip install --quiet --editable '.[all,test]' 'setuptools<80' \
+	$(VENV)/bin/pip install --quiet --editable '.[all,mujoco,test]' 'setuptools<80' \
 	  "numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__.split(".")[0])').*"
 endif
 	touch $@
