@@ -11,6 +11,7 @@ from look_around_ros.errors import InputError
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.hardware import HardwareNode
 from look_around_ros.nodes.topics import CONTROL
+from look_around_ros.nodes.world_hand import Hand
 from look_around_ros.nodes.world_poses import WorldPoses
 from look_around_ros.nodes.world_truth import WorldTruth
 from look_around_ros.simulation.physics.filming import Filming
@@ -38,6 +39,8 @@ class WorldTopics:
             )
         if self.world.robot.drives:
             node.create_subscription(Twist, node.topic("cmd_vel"), self._on_twist, CONTROL)
+        if node.graph.options.autostart and node.rig.looks_at.has_mask:
+            self._hand = Hand(node, self.world)
         self._epoch_ns = node.booted_ns = _EPOCH_NS if self._own_clock else node.now_ns()
         self._advanced = time.monotonic()
         node.stand_in(self.world.robot.description, self._obey, self._tick)

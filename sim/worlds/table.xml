@@ -2,6 +2,10 @@
      Materials and things are as in room.xml. -->
 <mujoco model="table">
   <include file="common.xml"/>
+  <visual>
+    <quality numslices="48"/>
+    <map shadowscale="0.7"/>
+  </visual>
   <statistic center="0 0 0.2" extent="2"/>
   <worldbody>
     <light name="lamp" pos="0.75 -0.85 1.3" dir="-0.75 0.85 -1.3" cutoff="32" exponent="2"

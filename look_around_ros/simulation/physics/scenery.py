@@ -58,12 +58,18 @@ class Scenery:
             geom.group = _SHOWN if present else HIDDEN
             geom.conaffinity = int(present and geom.classname.name == "solid")
 
-    def move(self, name: str, position: Sequence[float], quaternion: Sequence[float]) -> None:
-        """`quaternion` is x, y, z, w."""
-        check_pose(position, quaternion)
+    def move(
+        self, name: str, position: Sequence[float], quaternion: Sequence[float] | None
+    ) -> None:
+        """`quaternion` is x, y, z, w. Without one, the thing stays turned as it is."""
+        check_pose(position, (0, 0, 0, 1) if quaternion is None else quaternion)
         body = self._thing(name)
-        body.pos, body.quat = position, np.roll(quaternion, 1)
-        body.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+        body.pos = position
+        if quaternion is not None:
+            body.quat, body.alt.type = (
+                np.roll(quaternion, 1),
+                mujoco.mjtOrientation.mjORIENTATION_QUAT,
+            )
         self.show(name, True)
 
     def add_shape(

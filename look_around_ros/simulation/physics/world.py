@@ -191,9 +191,9 @@ class World:
         self.move(name, position, quaternion)
 
     def move(
-        self, name: str, position: Sequence[float], quaternion: Sequence[float] = (0, 0, 0, 1)
+        self, name: str, position: Sequence[float], quaternion: Sequence[float] | None = None
     ) -> None:
-        """Within the link that carries the thing, if one does."""
+        """Put the thing's own origin there, within the link that carries it if one does."""
         self.scenery.move(name, position, quaternion)
         self._compile()
 
