@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 import trimesh
+from helpers import ROOT
 from physics import Filming, open_world
 from PIL import Image
 
@@ -182,3 +183,10 @@ def test_a_users_bare_head_is_raised_to_eye_level():
 def test_what_does_not_fit_a_world_is_refused(name, settings, message):
     with pytest.raises(InputError, match=message):
         open_world(name, **settings)
+
+
+def test_the_manuals_example_runs():
+    page = (ROOT / "docs" / "simulators.md").read_text()
+    exec(page.partition("```python\n")[2].partition("```")[0], names := {})
+    assert names["panorama"].shape == (128, 256, 3)
+    assert names["frame"].pose.pan == pytest.approx(1.5, abs=0.02)
