@@ -29,7 +29,7 @@ class WorldPoses:
         self._odometry = self._tf = None
         self._gives_links = True
         if self._robot.drives:
-            self._odometry = node.create_publisher(Odometry, node.topic(ODOM), 10)
+            self._odometry = node.create_publisher(Odometry, node.topic(node.rig.odom_topic), 10)
         if importlib.util.find_spec("tf2_msgs"):  # ROS's wheels lack it.
             from tf2_msgs.msg import TFMessage
 

@@ -8,13 +8,14 @@ import cv2
 import numpy as np
 import pytest
 import trimesh
-from helpers import ROOT
 from physics import Filming, open_world
 from PIL import Image
 
 from look_around_ros.errors import InputError
 from look_around_ros.files import shipped
 from look_around_ros.geometry import optical
+
+from helpers import ROOT
 
 
 def camera_by_urdf(world):

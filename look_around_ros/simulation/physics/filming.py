@@ -29,11 +29,12 @@ class Filming:
     def __init__(self, world: World, waits: bool) -> None:
         """If the world `waits` for its camera, no frame is late. Otherwise some are skipped."""
         self._world, self._settings, self._waits = world, world.settings, waits
-        self._renderer: Any = Renderer()
+        renderer: Any = Renderer()  # It takes snapshots for poses.
+        self._renderer: Renderer = renderer
         self._past: Any = None
         mounted = dataclasses.replace(world.rig, camera_roll=0.0)  # The URDF has the mount.
         self.camera = SimulatedCamera(
-            mounted, world.settings, self._renderer, lambda ago: self._past(ago)
+            mounted, world.settings, renderer, lambda ago: self._past(ago)
         )
         self._thread = ThreadPoolExecutor(1, "camera")
         self._in_flight: deque[tuple[float, Future[Shot]]] = deque()

@@ -72,9 +72,9 @@ class Renderer:
             ahead = rays @ camera.rotation
             within = ahead[..., 2] >= np.abs(ahead[..., :2]).max(-1)
             ahead[~within] = 0, 0, 1
-            where: Any = optical.pixels_of(ahead, lens, size).astype(np.float32)
+            where = optical.pixels_of(ahead, lens, size).astype(np.float32)
             picture = cv2.resize(fine, size, interpolation=cv2.INTER_AREA)
-            result[within] = cv2.remap(picture, *cv2.split(where), cv2.INTER_LINEAR)[within]
+            result[within] = cv2.remap(picture, where, None, cv2.INTER_LINEAR)[within]
         return result
 
     def _draw(

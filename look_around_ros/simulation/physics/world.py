@@ -47,8 +47,9 @@ class World:
         if not (graph.world and graph.simulation):
             raise InputError("a 3D world needs the setting world")
         self.rig, self.settings, setup = graph.rig, graph.simulation, graph.world.setup
-        self._renderer: Any = Renderer()
-        calibration = SimulatedCamera(self.rig, self.settings, self._renderer).calibration
+        renderer: Any = Renderer()  # It takes snapshots for poses.
+        self._renderer: Renderer = renderer
+        calibration = SimulatedCamera(self.rig, self.settings, renderer).calibration
         self.lens, self._size = calibration.lens, calibration.size
         self.robot, self.scenery = Robot(self.rig, graph.world), Scenery(setup.scenery)
         spec, scene = self.scenery.spec, self.settings.scene
