@@ -1,6 +1,7 @@
 """Open RViz beside a running graph, simulated or real."""
 
 import argparse
+import signal
 from pathlib import Path
 
 from look_around_ros.errors import InputError
@@ -19,4 +20,8 @@ def main(args: argparse.Namespace) -> int:
 
     if not args.wait > 0:
         raise InputError(f"--wait must be more than 0 seconds, not {args.wait:g}")
-    return open_rviz(args.namespace, args.config and args.config.expanduser(), args.wait)
+    try:
+        return open_rviz(args.namespace, args.config and args.config.expanduser(), args.wait)
+    except KeyboardInterrupt:  # The usual way to end it. Launch repeats the terminal's signal.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        return 0

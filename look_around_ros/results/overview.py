@@ -13,7 +13,7 @@ from look_around_ros.memory.base import Belief
 from look_around_ros.results.gaze import CASING, COLOURS, Lines
 from look_around_ros.rig.frame import Frame, Pixels
 
-WIDTH, HEIGHT, _BAR = 768, 384, 32
+WIDTH, HEIGHT, _BAR = 640, 320, 28
 _LIVE_SIDE = 480
 _BACKGROUND = (24, 24, 24)
 _LEGEND = {"seen": "seen", "gaze": "path", "latest": "now", "route": "planned"}
@@ -44,11 +44,12 @@ def live(frame: Frame) -> Pixels:
 def _edges(seen: NDArray[np.bool_]) -> list[NDArray[np.int32]]:
     """Closed lines round `seen`. Where it meets a side of the picture, they run outside."""
     margin = 8
-    large = cv2.resize(seen * np.uint8(255), (WIDTH, HEIGHT)) > 127
+    large = cv2.blur(cv2.resize(seen * np.uint8(255), (WIDTH, HEIGHT)), (3, 3)) > 127
     padded = np.pad(large, margin, "edge").astype(np.uint8)
-    found, _ = cv2.findContours(padded, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    smooth = (cv2.approxPolyDP(edge, 1.2, True)[:, 0] - margin for edge in found)
-    return [np.vstack([edge, edge[:1]]).astype(np.int32) << _BITS for edge in smooth]
+    found, _ = cv2.findContours(padded, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    rings = ((edge[:, 0] - margin) * 2**_BITS for edge in found)
+    smooth = (np.mean([np.roll(ring, n, 0) for n in range(-3, 4)], 0)[::3] for ring in rings)
+    return [np.vstack([ring, ring[:1]]).astype(np.int32) for ring in smooth]
 
 
 def _flattened(lines: list[Array]) -> list[NDArray[np.int32]]:
@@ -66,7 +67,7 @@ def _flattened(lines: list[Array]) -> list[NDArray[np.int32]]:
 @functools.lru_cache(1)
 def _bar(caption: str) -> Pixels:
     bar = Image.new("RGB", (WIDTH, _BAR), _BACKGROUND)
-    draw, font = ImageDraw.Draw(bar), ImageFont.load_default(18)
+    draw, font = ImageDraw.Draw(bar), ImageFont.load_default(16)
     draw.text((8, _BAR // 2), caption, COLOURS["seen"], font, "lm")
     right = WIDTH - 8.0
     for kind, word in reversed(_LEGEND.items()):
