@@ -57,6 +57,7 @@ setup(
             "ros-trajectory-msgs==5.3.6",
             "ros-visualization-msgs==5.3.6",
         ],
+        "mujoco": requirements("requirements-mujoco.txt"),
         "test": requirements("requirements-test.txt"),
         "lint": ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML", "import-linter==2.18"],
     },

@@ -23,7 +23,7 @@ def declared():
 
 def for_tests(declared):
     extras = declared["extras_require"]
-    return declared["install_requires"] + extras["all"] + extras["test"]
+    return declared["install_requires"] + extras["all"] + extras["test"] + extras["mujoco"]
 
 
 def asked(lines, **machine):
