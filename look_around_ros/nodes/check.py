@@ -18,6 +18,7 @@ from look_around_ros.nodes.inspection import FAIL, OK, WARN, Finding, Inspection
 from look_around_ros.rig.decoding import decode
 from look_around_ros.rig.driver import Driver
 from look_around_ros.rig.measure import Measurement, Turn, measure
+from look_around_ros.rig.mounting import ASKEW
 from look_around_ros.rig.rectify import rectify
 from look_around_ros.rig.rig_file import write_rig
 from look_around_ros.settings.graph import Graph
@@ -63,13 +64,13 @@ class CheckNode(GraphNode):
         findings = self._inspection.findings()
         print(*findings, sep="\n", flush=True)
         failed = {finding.topic for finding in findings if finding.level == FAIL}
-        if self._commands and failed - {"lens"}:
+        if self._commands and failed - {"lens", "poses"}:
             print("not moving until that is mended")
         elif self._commands:
             turns: list[Turn] = []
             yield from self._make_turns(turns)
             self._conclude(measure(turns, self.rig), self._write)
-            failed = set()
+            failed &= {"poses"}
         self.exit_status = int(bool(failed))
 
     def _make_turns(self, turns: list[Turn]) -> Iterator[None]:
@@ -138,7 +139,18 @@ class CheckNode(GraphNode):
     def _conclude(self, found: Measurement, path: Path | None) -> None:
         lens = self._lens
         agrees = bool(lens and found.fov_deg and abs(found.fov_deg[0] / lens.fov_deg[0] - 1) < 0.05)
-        rig = found.applied(self.rig, keep_lens=agrees)
+        rig = self.rig
+        if neck := self._inspection.unusual_neck():
+            off = found.degrees_from(neck, self._inspection.poses.upright_deg)
+            apart = f"the pictures turn about axes that are {off:.1f} degrees from the URDF's"
+            if off < math.degrees(ASKEW):
+                print(Finding(OK, "poses", f"{apart}, so no sign or roll is needed"))
+                found = dataclasses.replace(found, flipped=(), roll_deg=None)
+            else:
+                remedy = "mend it. Until then the settings below take the pan to carry the tilt"
+                print(Finding(WARN, "poses", f"{apart}: {remedy}"))
+                rig = dataclasses.replace(rig, poses="settings")
+        rig = found.applied(rig, keep_lens=agrees)
         print(*_report(found, rig, lens if not agrees else None), sep="\n")
         if found.fov_deg and not agrees:
             rig = dataclasses.replace(rig, calibration=None)
@@ -152,7 +164,7 @@ class CheckNode(GraphNode):
 
 
 def _report(found: Measurement, rig: Rig, wrong_lens: Lens | None) -> Iterator[Finding]:
-    for name, axis in zip(("pan", "tilt"), rig.axes, strict=False):
+    for name, axis, _ in zip(("pan", "tilt"), rig.axes, found.flipped, strict=False):
         yield Finding(OK, name, f"{name}_sign is {axis.sign}")
     if found.roll_deg is not None:
         doubt = "; if results come out upside down, add 180 and flip both signs"

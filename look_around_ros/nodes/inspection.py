@@ -1,5 +1,6 @@
 """What listening to a rig reveals, each finding with its remedy."""
 
+import contextlib
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -10,16 +11,20 @@ from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
 from look_around_ros.errors import Fault, InputError
+from look_around_ros.geometry.neck import Neck
 from look_around_ros.nodes.base import GraphNode
 from look_around_ros.nodes.commands import TYPES
 from look_around_ros.nodes.limits import Limits
+from look_around_ros.nodes.robot import RobotFeed
 from look_around_ros.nodes.topics import HEARTBEAT, type_name
 from look_around_ros.rig import turns
 from look_around_ros.rig.calibration import Calibration
+from look_around_ros.rig.camera_poses import CameraPoses
 from look_around_ros.rig.decoding import decode
 from look_around_ros.rig.frame_clock import FrameClock
 from look_around_ros.rig.gate import NOT_HOMED
 from look_around_ros.rig.joints import JointTracker
+from look_around_ros.rig.mounting import find_mount, settings_fit, zero
 from look_around_ros.rig.protocol import stamp_ns
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"
@@ -40,6 +45,8 @@ class Inspection:
         self._node, self.rig = node, node.rig
         self.limits, self._lenses = Limits(node), node.lens_source()
         self.joints, self._clock = JointTracker(node.rig), FrameClock(node.rig.latency)
+        self._robot = RobotFeed(node)
+        self.poses = CameraPoses(node.rig, self._robot.transforms)
         self._joint_times: deque[float] = deque(maxlen=200)
         self._image_type = CompressedImage if node.rig.compressed else Image
         self._latest: Any = None
@@ -50,6 +57,7 @@ class Inspection:
 
     def subscribe(self) -> None:
         node, rig = self._node, self.rig
+        self._robot.listen()
         node.follow(self._image_type, rig.image_topic, self._hear_image, 2)
         node.follow(CameraInfo, rig.camera_info_topic, self._lenses.hear, 1)
         if rig.feedback:
@@ -61,7 +69,19 @@ class Inspection:
     def findings(self) -> list[Finding]:
         limits = list(self._limits())  # It settles which turn the readings mean.
         unused = (Finding(WARN, "settings", f"{k} {why}") for k, why in self.rig.unused().items())
-        return [*self._camera(), *self._feedback(), *self._commands(), *limits, *unused]
+        parts = self._camera(), self._feedback(), self._commands(), limits, self._poses(), unused
+        return [finding for part in parts for finding in part]
+
+    def unusual_neck(self) -> Neck | None:
+        """As it stands now, if the URDF describes one that the settings do not."""
+        poses, rig = self.poses, self.rig
+        with contextlib.suppress(InputError):
+            mount = find_mount(rig, poses.transforms, poses.image_frame.lstrip("/"))
+            if mount and not (poses.layout.by_settings or settings_fit(rig, mount.neck)):
+                return poses.neck_as_last_heard(
+                    zero(rig) if self.joints.missing else self.joints.pose
+                )
+        return None
 
     def _hear_diagnostics(self, message: DiagnosticArray) -> None:
         """From Jazzy on, ros2_control's manager reports each controller's state here."""
@@ -72,12 +92,14 @@ class Inspection:
     def _hear_image(self, message: Any) -> None:
         stamp = stamp_ns(message) / 1e9
         self._clock.exposure(stamp, self._node.now_ns() / 1e9 - stamp, time.monotonic())
-        self._latest = message
+        self._latest, self.poses.image_frame = message, message.header.frame_id
         if self.on_image:
             self.on_image(message)
 
     def _hear_joints(self, message: JointState) -> None:
         self.joints.update(message.name, message.position, time.monotonic())
+        node = self._node
+        self.poses.transforms.hear_joints(message, node.rig_time(), node.now_ns() / 1e9)
         if self.rig.pan_joint in message.name:
             self._joint_times.append(time.monotonic())
         if self.on_joints:
@@ -216,6 +238,22 @@ class Inspection:
             yield Finding(FAIL, "limits", f"{fault}, or check the signs and offsets")
         else:
             yield Finding(OK, "limits", f"pan {head.pan}, tilt {head.tilt}")
+        for name, other in self.limits.unclear().items():
+            yield Finding(WARN, "limits", other.explanation(name))
+
+    def _poses(self) -> Iterator[Finding]:
+        try:
+            layout = self.poses.layout
+        except InputError as error:
+            yield Finding(FAIL, "poses", str(error))
+            return
+        if lack := self.poses.lack(self._node.rig_time() - self.rig.timeout, zero(self.rig)):
+            yield Finding(FAIL, "poses", lack)
+        else:
+            frames = f"{layout.camera_frame} in {layout.fixed_frame}"
+            yield Finding(OK, "poses", f"{frames}, from {layout.sources()}")
+        if doubt := self._robot.deafness() or self._robot.loose_odometry(layout):
+            yield Finding(WARN, "poses", doubt)
 
     def _absence(self, topic: str, setting: str, kind: Any, *similar: Any) -> str:
         name, publishers = self._node.topic(topic), self._node.publishers_of(topic)

@@ -13,6 +13,7 @@ from std_msgs.msg import String
 from look_around_ros.errors import InputError
 from look_around_ros.nodes.base import GraphNode
 from look_around_ros.nodes.topics import RESULT
+from look_around_ros.rig.layout import Layout
 from look_around_ros.rig.transforms import ODOMETRY, TF, Transforms
 from look_around_ros.rig.urdf import Urdf
 
@@ -101,6 +102,16 @@ class RobotFeed:
                 package = kind.partition("/")[0]
                 return f"{topic} cannot be read, so a base's motion is unknown: install {package}"
         return ""
+
+    def loose_odometry(self, layout: Layout) -> str:
+        """What is lost because the odometry is not joined to the head."""
+        frames = self.transforms.odometry_frames
+        if layout.follows_base or not frames or not self._node.rig.looks_at.camera_turns:
+            return ""
+        return (
+            f"results are in {layout.fixed_frame}, not in {min(frames)}, so a base's motion is not "
+            "accounted for: join the two in the URDF or in TF, or leave out fixed_frame"
+        )
 
     def _poll(self) -> None:
         node = self._node

@@ -106,9 +106,13 @@ class CameraPoses:
         poses = layout.chain.at(np.asarray(times, float), self.held(resting))
         return poses[:, :3, :3] @ layout.camera
 
-    def aim_as_last_heard(self, resting: Pose | None = None) -> Aim:
+    def aim_as_last_heard(self) -> Aim:
         layout = self.layout
-        return Aim.of(layout.chain.as_last_heard(self.held(resting))[-1][:3, :3] @ layout.camera)
+        return Aim.of(layout.chain.as_last_heard({})[-1][:3, :3] @ layout.camera)
+
+    def neck_as_last_heard(self, pose: Pose) -> Neck:
+        chain, camera = self.layout.chain, self.layout.camera
+        return neck_along(self.rig, chain, chain.as_last_heard(self.held(pose)), pose, camera)
 
     def lack(self, time: float, resting: Pose | None = None) -> str:
         """Why there is no placement at `time`, if there is none."""
@@ -139,8 +143,8 @@ class CameraPoses:
             self._check_late_odometry()
         if shift > self._allowed(turn):
             raise BaseMoved(
-                f"the base drove: the camera is {shift:.2f} m from where it began, which would "
-                "spoil the panorama"
+                f"the base drove, and moved the camera by more than {self._allowed(turn):.2f} m, "
+                "which would spoil the panorama"
             )
 
     def _check_head_shows(self, pose: Pose) -> None:

@@ -21,6 +21,12 @@ class OtherReading(NamedTuple):
     remedy: str
     """The settings by which they would be read so."""
 
+    def explanation(self, name: str) -> str:
+        return (
+            f"going by the URDF, {name}_limits may be meant for the joint or for the camera, so "
+            f"the head keeps within both: set {self.remedy} if they are for the camera"
+        )
+
 
 def resolve_head(rig: Rig, description: str | None) -> Head:
     """Raises InputError where a joint's limits are given nowhere, or the URDF cannot be obeyed."""

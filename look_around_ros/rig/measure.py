@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from look_around_ros.errors import Fault
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.neck import OPTICAL, Aim, Array, Neck
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.settings.rig import Rig
 from look_around_ros.settings.subjects import OBJECT, SCENE, Subject
 
-Array = NDArray[np.float64]
 _LEAST_MATCHES = 12
 _LATENCY_MARGIN = 0.05
 
@@ -41,6 +41,17 @@ class Measurement:
     roll_deg: float | None = None
     fov_deg: tuple[float, float] | None = None
     backlash_deg: tuple[float, ...] = ()
+    axes: tuple[Array, ...] = ()
+    """About which each joint turned the camera, in its optical frame."""
+
+    def degrees_from(self, neck: Neck, upright_deg: float) -> float:
+        """The most by which the axes differ from a neck's, whose pictures are turned upright."""
+        optical = Aim(*neck.aim[:2], neck.aim.roll + math.radians(upright_deg)).rotation() @ OPTICAL
+        cosines = [
+            (optical @ seen) @ told / np.linalg.norm(seen)
+            for seen, told in zip(self.axes, (neck.pan_axis, neck.tilt_axis), strict=False)
+        ]
+        return math.degrees(math.acos(np.clip(min(cosines, default=1), -1, 1)))
 
     def applied(self, rig: Rig, keep_lens: bool) -> Rig:
         changes: dict[str, Any] = {}
@@ -123,8 +134,8 @@ class _SceneMeter(_Meter):
                 a, b = _match(turn.approach[0], turn.pictures[0][1], self)
                 shown = np.linalg.norm(_rotation(a - centre, b - centre, focal))
                 backlash.append(max(0.0, math.degrees(turn.approach[1] - shown)))
-        fov = Lens(width / 2 / focal, height / 2 / focal).fov_deg
-        return Measurement(flipped, latency, math.degrees(roll), fov, tuple(backlash))
+        fov, axes = Lens(width / 2 / focal, height / 2 / focal).fov_deg, tuple(a for _, a in fits)
+        return Measurement(flipped, latency, math.degrees(roll), fov, tuple(backlash), axes)
 
 
 _METERS: dict[Subject, _Meter] = {SCENE: _SceneMeter(), OBJECT: _ObjectMeter()}

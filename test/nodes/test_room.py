@@ -80,7 +80,10 @@ def room(request, tmp_path):
 
 @pytest.mark.parametrize(
     "room",
-    [("odd", 3), *(pytest.param((n, 6), marks=on_request) for n in ("pan_tilt", "tilt_pan", "odd"))],
+    [
+        ("odd", 3),
+        *(pytest.param((n, 6), marks=on_request) for n in ("pan_tilt", "tilt_pan", "odd")),
+    ],
     indirect=True,
     ids=str,
 )
