@@ -10,6 +10,7 @@ from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.neck import OPTICAL, Aim
 
 Array = NDArray[np.float64]
+_CROSSING = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2)
 
 
 def attitude(pan: float, tilt: float, roll: float = 0.0) -> Array:
@@ -24,6 +25,11 @@ def turn(start: Array, end: Array) -> Array:
 
 def rotation(vector: Array) -> Array:
     return np.asarray(cv2.Rodrigues(vector)[0], np.float64)
+
+
+def crossing(vectors: Array) -> Array:
+    """[..., 3, 3] matrices that take the cross product of `vectors` [..., 3] with another."""
+    return np.asarray(np.tensordot(vectors, _CROSSING, 1), np.float64)
 
 
 def rays(points: NDArray[Any], lens: Lens, size: tuple[int, int]) -> Array:

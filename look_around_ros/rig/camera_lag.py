@@ -33,6 +33,8 @@ class History:
 
     latest: View | None = None
     lag: float | None = None
+    dated: bool = False
+    """Whether frames on the way measure the latency just now, so that no lag is left out."""
     noisy: bool | None = None
     """Whether its frames always differ, even when nothing moves."""
     repeats: Repeats = field(default_factory=Repeats)
@@ -63,6 +65,8 @@ class Lag:
     @property
     def needs_frames(self) -> bool:
         """Whether frames from the middle of the move would tell it anything."""
+        if self._history.dated:
+            return False
         return self._onset is None or (self._moves_to_trust > 0 and self._setup.shows_all_motion)
 
     def not_moved_by(self, time: float, paused: float) -> None:
@@ -88,6 +92,8 @@ class Lag:
         `hinted` is a lag that the stamps suggest.
         """
         known = self._history.lag
+        if self._history.dated:
+            return stop
         if self._onset is not None:
             onset, paused = self._onset
             lag = onset - self.start - max(0.0, paused - LONGEST_LAG)
@@ -106,6 +112,8 @@ class Lag:
         Motion out of step with the head may be that of an earlier move. Then this move is still
         to come, an earlier glimpse was wrong, and a Fault says so.
         """
+        if self._history.dated:
+            return stop
         if self._watched is None:
             self._watched, self._watch = appearance, self._seconds_to_watch(stop, paused)
         elif self._watch > 0 and self._setup.moved(appearance, self._watched):
@@ -117,7 +125,9 @@ class Lag:
 
     def taken(self, after_move: bool) -> None:
         """A glimpse was taken, and the next move begins here."""
-        if after_move and self._onset is not None:
+        if self._history.dated:
+            self._moves_to_trust, self._unseen_since, self._first_unseen_stop = 0, None, math.inf
+        elif after_move and self._onset is not None:
             lag, known = self._onset[0] - self._onset[1] - self.start, self._history.lag
             slow_to_show = not self._setup.shows_all_motion and known is not None
             self._history.lag = min(lag, known or 0.0) if slow_to_show else lag

@@ -11,7 +11,8 @@ class FrameClock:
     """Bounds when frames were exposed, whether stamps are right, skewed, zero or backwards."""
 
     def __init__(self, latency: float) -> None:
-        self._latency = latency
+        self.latency = latency
+        """The most seconds from an exposure to its arrival: as stated, or as measured since."""
         self._ages: deque[float] = deque(maxlen=30)
         self._arrivals: deque[float] = deque(maxlen=30)
         self._stamp = -math.inf
@@ -24,7 +25,7 @@ class FrameClock:
         self._ages.append(age)
         self._arrivals.append(now)
         queued = age - min(self._ages)
-        return now - max(queued + self._latency, age if self.believes(age) else 0)
+        return now - max(queued + self.latency, age if self.believes(age) else 0)
 
     def believes(self, age: float) -> bool:
         """Whether the latest stamp, which is `age` old, is on our clock."""
@@ -32,7 +33,7 @@ class FrameClock:
 
     def unexplained(self, age: float) -> float:
         """The part of `age` that `exposure` puts down to another clock."""
-        return age - self._latency if age >= _SAME_CLOCK and self._stamp > 0 else 0.0
+        return age - self.latency if age >= _SAME_CLOCK and self._stamp > 0 else 0.0
 
     @property
     def rate(self) -> float | None:
