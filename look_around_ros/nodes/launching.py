@@ -138,11 +138,11 @@ def rviz(namespace: str) -> Any:
 
 
 def _model_publisher(graph: Graph, clock: dict[str, bool], placed: dict[str, Any]) -> list[Any]:
-    """The simulated head's TF. A real robot brings its own."""
+    """The simulated head's TF. A real robot brings its own, and so does a 3D world."""
     from look_around_ros.simulation.description import describe_rig
     from look_around_ros.simulation.head import SimulatedHead
 
-    if not (installed("robot_state_publisher") and graph.simulation):
+    if graph.world or not (installed("robot_state_publisher") and graph.simulation):
         return []
     urdf = describe_rig(graph.rig, SimulatedHead(graph.rig, graph.simulation))
     joints = ("joint_states", graph.rig.joint_states_topic.lstrip("/"))

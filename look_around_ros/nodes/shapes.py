@@ -1,4 +1,6 @@
-"""Points and lines as messages for RViz."""
+"""Points, lines and meshes as messages for RViz."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from geometry_msgs.msg import Point
@@ -7,12 +9,17 @@ from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
+from look_around_ros.memory.surface import Surface
 from look_around_ros.nodes import messages
 from look_around_ros.results import cloud
 from look_around_ros.results.gaze import CASING, COLOURS, Lines
+from look_around_ros.results.viewpoints import box_edges
 
 _LINE_RADIUS, _LAYER = 1.93, 0.006
 _LINE_WIDTH, _CASING_WIDTH = 0.014, 0.032
+_FINE_LINE, _LETTERS = 0.002, 0.02
+_BOX = (80, 230, 120)
+_GUESSED, _TINT = (255, 140, 40), 0.45
 
 
 def point_cloud(points: NDArray[np.float32], header: Header) -> PointCloud2:
@@ -43,12 +50,42 @@ def gaze_markers(lines: Lines, centre: ArrayLike, header: Header) -> list[Marker
     return markers
 
 
+def viewpoint_markers(lines: Lines, header: Header) -> list[Marker]:
+    return [
+        marker(Marker.LINE_STRIP, kind, header, line, colour, _FINE_LINE)
+        for kind, colour in COLOURS.items()
+        for line in lines[kind]
+    ]
+
+
+def surface_markers(surface: Surface, scale: float, header: Header) -> list[Marker]:
+    """The mesh, whose guessed parts are tinted, with its box and its size."""
+    # RViz lights no mesh that has colours of its own.
+    light = 0.8 + 0.2 * surface.normals @ np.array([0.48, 0.36, 0.8])
+    tinted = (1 - _TINT) * surface.colours + _TINT * np.array(_GUESSED)
+    shades = np.where(surface.seen[:, None], surface.colours, tinted) * light[:, None]
+    mesh = marker(Marker.TRIANGLE_LIST, "mesh", header, surface.vertices * scale, (255,) * 3, 1.0)
+    corners = surface.faces.ravel().tolist()
+    points, colours = mesh.points, [*map(rgba, shades.tolist())]
+    mesh.points, mesh.colors = [points[n] for n in corners], [colours[n] for n in corners]
+
+    box = surface.box
+    edges = marker(Marker.LINE_LIST, "box", header, box_edges(box) * scale, _BOX, _FINE_LINE)
+    size = marker(Marker.TEXT_VIEW_FACING, "size", header, np.zeros((0, 3)), _BOX, _LETTERS)
+    x, y, z = np.multiply(box.centre, scale).tolist()
+    size.pose.position = Point(x=x, y=y, z=z + box.size[2] * scale / 2 + 3 * _LETTERS)
+    size.scale.x = _LETTERS / 3  # Of a space.
+    millimetres = " x ".join(f"{1000 * side:.0f}" for side in box.size)
+    size.text = f"{millimetres} mm" if surface.in_metres else "size unknown"
+    return [mesh, edges, size]
+
+
 def marker(
     shape: int,
     name: str,
     header: Header,
     points: NDArray[np.floating],
-    colour: tuple[int, int, int],
+    colour: Sequence[float],
     size: float,
 ) -> Marker:
     """It is locked to its frame, so that RViz needs no transform from the time of its stamp."""
@@ -60,7 +97,7 @@ def marker(
     return result
 
 
-def rgba(colour: tuple[int, int, int]) -> ColorRGBA:
+def rgba(colour: Sequence[float]) -> ColorRGBA:
     red, green, blue = colour
     return ColorRGBA(r=red / 255, g=green / 255, b=blue / 255, a=1.0)
 

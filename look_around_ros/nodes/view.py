@@ -3,10 +3,10 @@
 import dataclasses
 import json
 from dataclasses import dataclass
+from typing import Any
 
 from look_around_ros.errors import InputError, describe
 from look_around_ros.nodes.base import GraphNode
-from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.subjects import RIG_SUBJECTS, Subject
 
@@ -20,22 +20,24 @@ class View(Settings):
     description_topic: str = setting("robot_description", "in full")
     joint_states_topic: str = setting("joint_states", "in full")
     simulated: bool = setting(False, "whether the rig is, with a TF of its own under /sim")
+    base_frame: str = setting("base_link", "the frame of what carries the head")
     use_sim_time: bool = setting(False, "whether stamps follow a simulator's clock")
 
     @classmethod
-    def of(cls, node: GraphNode, subject: Subject, frame: Frame | None = None) -> "View":
-        """As the `frame` has it, or before the first one as the rig's settings do."""
+    def of(cls, node: GraphNode, subject: Subject, **known: Any) -> "View":
+        """As the rig's settings have it, but for what is `known` from a glimpse."""
         rig = node.rig
-        return cls(
-            subject.name,
-            frame.base_frame if frame else rig.base_frame,
-            rig.camera_frame,
-            frame.position if frame and subject.camera_turns else None,
-            node.resolve_topic_name(node.topic(rig.description_topic)),
-            node.resolve_topic_name(node.topic(rig.joint_states_topic)),
-            bool(node.graph.simulation),
-            node.get_clock().ros_time_is_active,
-        )
+        settings = {
+            "subject": subject.name,
+            "fixed_frame": rig.base_frame,
+            "base_frame": rig.base_frame,
+            "camera_frame": rig.camera_frame,
+            "description_topic": node.resolve_topic_name(node.topic(rig.description_topic)),
+            "joint_states_topic": node.resolve_topic_name(node.topic(rig.joint_states_topic)),
+            "simulated": bool(node.graph.simulation),
+            "use_sim_time": node.get_clock().ros_time_is_active,
+        }
+        return cls.build(settings | known)
 
     def encode(self) -> str:
         return json.dumps(dataclasses.asdict(self))

@@ -7,7 +7,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import fromstring
 
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from look_around_ros.errors import InputError
@@ -15,19 +17,21 @@ from look_around_ros.nodes.process import sim_remappings
 from look_around_ros.nodes.programs import installed, rviz_obstacle
 from look_around_ros.nodes.remote import Finder, finder
 from look_around_ros.nodes.rviz_config import rviz_config
-from look_around_ros.nodes.topics import RESULT
+from look_around_ros.nodes.topics import HEARTBEAT, RESULT
 from look_around_ros.nodes.view import View
 from look_around_ros.signals import exit_on_signals
 
 _ANSWER = 2.0
 """Seconds in which a node that runs is heard."""
+_STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 @dataclasses.dataclass(frozen=True)
 class Found:
     namespace: str
     view: View
-    camera_in_tf: bool
+    in_tf: set[str]
+    """The frames that TF has."""
     unposed: str | None
     """The URDF of a simulated rig whose TF nobody publishes."""
 
@@ -48,14 +52,15 @@ def open_rviz(namespace: str | None, config: Path | None, wait: float) -> int:
     with exit_on_signals(), contextlib.ExitStack() as stack:
         found = find_graph(namespace, wait)
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="look_around-")))
-        view, poser = found.view, found.unposed and installed("robot_state_publisher")
-        if poser:
+        view, in_tf = found.view, found.in_tf
+        if found.unposed and (poser := installed("robot_state_publisher")):
+            in_tf = {link.attrib["name"] for link in fromstring(found.unposed).findall("link")}
             model = f"robot_description:={json.dumps(found.unposed)}"
             joints = ("joint_states", view.joint_states_topic)
             _start(stack, poser, *found.ros_arguments(joints), "-p", model)
         if config is None:
             config = scratch / "look_around.rviz"
-            config.write_text(rviz_config(view, found.camera_in_tf or bool(poser)))
+            config.write_text(rviz_config(view, in_tf))
         print(f"showing {found.namespace} in the frame {view.fixed_frame}", flush=True)
         shown = ("-d", config, "-f", view.fixed_frame)
         return _start(stack, installed("rviz2"), *shown, *found.ros_arguments()).wait()
@@ -76,10 +81,29 @@ def find_graph(namespace: str | None, wait: float) -> Found:
         fixed, camera = (remote.peers.value("camera", f"{n}_frame") for n in ("fixed", "camera"))
         frames = {"fixed_frame": fixed, "camera_frame": camera}
         view = dataclasses.replace(view, **{key: name for key, name in frames.items() if name})
-        has_tf = graphs.node.count_publishers(f"{home}/tf" if view.simulated else "/tf") > 0
-        needs_poser = view.simulated and not has_tf
+        # A replay has no camera node, and the TF of a robot beside it is not its own.
+        in_tf = _frames(graphs, home if view.simulated else "", view) if camera else set()
+        needs_poser = view.simulated and not in_tf
         unposed = _latched(graphs, view.description_topic, _ANSWER) if needs_poser else None
-        return Found(remote.namespace, view, has_tf and bool(camera or view.simulated), unposed)
+        return Found(remote.namespace, view, in_tf, unposed)
+
+
+def _frames(graphs: Finder, home: str, view: View) -> set[str]:
+    """Those on `tf` and `tf_static` under `home`."""
+    frames: set[str] = set()
+    topics = {f"{home}/tf": HEARTBEAT, f"{home}/tf_static": _STATIC}
+    if not any(map(graphs.node.count_publishers, topics)):
+        return frames
+    from tf2_msgs.msg import TFMessage  # It comes with RViz.
+
+    def hear(message: TFMessage) -> None:
+        for each in message.transforms:
+            frames.update((each.header.frame_id, each.child_frame_id))
+
+    for topic, qos in topics.items():
+        graphs.node.create_subscription(TFMessage, topic, hear, qos)
+    graphs.until(lambda: {view.fixed_frame, view.camera_frame} <= frames, _ANSWER)
+    return frames
 
 
 def _latched(graphs: Finder, topic: str, seconds: float) -> str | None:

@@ -14,7 +14,7 @@ from look_around_ros.errors import InputError
 from look_around_ros.files import shipped
 from look_around_ros.memory.base import Belief
 from look_around_ros.nodes import messages, shapes
-from look_around_ros.nodes.display import DRAWINGS
+from look_around_ros.nodes.drawings import DRAWINGS
 from look_around_ros.nodes.outlet import Outlet
 from look_around_ros.nodes.rviz_config import FILES, rviz_config
 from look_around_ros.nodes.topics import RESULT, TOPICS
@@ -47,13 +47,13 @@ def test_a_config_shows_its_subjects_topics_with_their_types_and_qos(subject):
 def test_the_view_is_from_inside_the_sphere_with_or_without_tf():
     view = View("scene", "odom", "eye", (3, 2, 1), "/robot/description")
     following, staying = (
-        yaml.safe_load(rviz_config(view, has_tf))["Visualization Manager"]
-        for has_tf in (True, False)
+        yaml.safe_load(rviz_config(view, in_tf))["Visualization Manager"]
+        for in_tf in ({"odom", "eye"}, {"another_robot"})
     )
     assert following["Global Options"]["Fixed Frame"] == "odom"
     assert following["Views"]["Current"]["Target Frame"] == "eye"
     assert staying["Views"]["Current"]["Focal Point"] == {"X": 3, "Y": 2, "Z": 1}
-    assert "Value: /robot/description" in rviz_config(view, True)
+    assert "Value: /robot/description" in rviz_config(view, ())
 
 
 def test_a_view_survives_its_message_and_a_broken_one_is_refused():
