@@ -85,6 +85,13 @@ class Display:
         before.gaze.pass_by(frame, route)
         self._note(before.folder, before.explorer, before.gaze, stamp_ns).is_on_the_way = True
 
+    def show_end(self) -> None:
+        """An episode that was cut short has no plan any more."""
+        last = self._drawing
+        if last and last.gaze.drop_route():
+            ended = self._note(last.folder, last.explorer, last.gaze, last.stamp_ns)
+            ended.is_on_the_way = last.is_on_the_way
+
     def _note(
         self, folder: EpisodeFolder, explorer: Explorer, gaze: Gaze, stamp_ns: int
     ) -> Drawing:

@@ -29,12 +29,12 @@ class Drawing:
         self, folder: EpisodeFolder, explorer: Explorer, gaze: Gaze, stamp_ns: int, camera: str
     ) -> None:
         self.folder, self.explorer, self.gaze = folder, explorer, gaze
-        self._stamp_ns, self._camera = stamp_ns, camera
+        self.stamp_ns, self._camera = stamp_ns, camera
         self.is_on_the_way = False
 
     @functools.cached_property
     def header(self) -> Header:
-        return messages.header(self._stamp_ns, self.gaze.latest.base_frame)
+        return messages.header(self.stamp_ns, self.gaze.latest.base_frame)
 
     @functools.cached_property
     def shown(self) -> Belief:
@@ -48,7 +48,7 @@ class Drawing:
         return self.gaze.latest.position or (0.0, 0.0, 0.0)
 
     def live(self) -> Any:
-        header = messages.header(self._stamp_ns, self._camera)
+        header = messages.header(self.stamp_ns, self._camera)
         return messages.image(overview.live(self.gaze.latest), header)
 
     def belief(self) -> Any:

@@ -25,7 +25,7 @@ from look_around_ros.settings.rig import Rig
 class LaunchOptions(Settings):
     rviz: bool = setting(True, "open RViz, if it is installed and there is a display")
     namespace: str | None = setting(None, "for the nodes and their relative topics")
-    use_sim_time: bool = setting(False, "follow /clock, as from Gazebo")
+    use_sim_time: bool | None = setting(None, "follow /clock, as from Gazebo; true with world")
 
 
 def graph_launch(file: str, subject: str) -> LaunchDescription:
@@ -46,10 +46,11 @@ def graph_launch(file: str, subject: str) -> LaunchDescription:
             )
         values["subject"] = subject
         namespace = graph.namespace(options.namespace or "")
-        clock = {"use_sim_time": options.use_sim_time}
+        in_3d = bool(graph.world)
+        clock = {"use_sim_time": in_3d if options.use_sim_time is None else options.use_sim_time}
         placed = {
             "namespace": namespace,
-            "remappings": sim_remappings(namespace) if graph.simulation else [],
+            "remappings": sim_remappings(namespace, in_3d) if graph.simulation else [],
             "additional_env": new_graph_id(),
         }
         actions = [
@@ -92,7 +93,7 @@ def _node(
     )
 
 
-class _LeftOut(Substitution):  # type: ignore[misc]
+class _LeftOut(Substitution):
     """Empty, so that a rig's file can give the value. `--show-args` prints the real default."""
 
     def __init__(self, shown: str) -> None:

@@ -6,14 +6,14 @@ import yaml
 
 from look_around_ros.files import shipped
 from look_around_ros.nodes.view import View
-from look_around_ros.settings.subjects import OBJECT, SCENE, subject_named
+from look_around_ros.settings.subjects import OBJECT, SCENE, rig_subject_named
 
 FILES = {SCENE: "look_around.rviz", OBJECT: "object.rviz"}
 
 
 def rviz_config(view: View, in_tf: Collection[str]) -> str:
     """A scene is seen from behind the camera, as far as the frames `in_tf` tell where that is."""
-    name = FILES[subject_named(view.subject)]
+    name = FILES[rig_subject_named(view.subject)]
     config = yaml.safe_load(shipped("config", "rviz", name).read_text())
     manager = config["Visualization Manager"]
     manager["Global Options"]["Fixed Frame"] = view.fixed_frame

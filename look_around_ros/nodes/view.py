@@ -19,7 +19,10 @@ class View(Settings):
     centre: tuple[float, float, float] | None = setting(None, "of what is shown, once it is known")
     description_topic: str = setting("robot_description", "in full")
     joint_states_topic: str = setting("joint_states", "in full")
-    simulated: bool = setting(False, "whether the rig is, with a TF of its own under /sim")
+    tf_topic: str = setting("/tf", "in full")
+    tf_static_topic: str = setting("/tf_static", "in full")
+    clock_topic: str = setting("/clock", "in full")
+    simulated: bool = setting(False, "whether the rig is, so that all stays under /sim")
     base_frame: str = setting("base_link", "the frame of what carries the head")
     use_sim_time: bool = setting(False, "whether stamps follow a simulator's clock")
 
@@ -27,13 +30,19 @@ class View(Settings):
     def of(cls, node: GraphNode, subject: Subject, **known: Any) -> "View":
         """As the rig's settings have it, but for what is `known` from a glimpse."""
         rig = node.rig
+        topics = {
+            "description_topic": rig.description_topic,
+            "joint_states_topic": rig.joint_states_topic,
+            "tf_topic": rig.tf_topic,
+            "tf_static_topic": f"{rig.tf_topic}_static",
+        }
         settings = {
             "subject": subject.name,
             "fixed_frame": rig.base_frame,
             "base_frame": rig.base_frame,
             "camera_frame": rig.camera_frame,
-            "description_topic": node.resolve_topic_name(node.topic(rig.description_topic)),
-            "joint_states_topic": node.resolve_topic_name(node.topic(rig.joint_states_topic)),
+            **{key: node.resolve_topic_name(node.topic(name)) for key, name in topics.items()},
+            "clock_topic": node.resolve_topic_name("/clock"),
             "simulated": bool(node.graph.simulation),
             "use_sim_time": node.get_clock().ros_time_is_active,
         }

@@ -9,21 +9,20 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import fromstring
 
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from look_around_ros.errors import InputError
 from look_around_ros.nodes.process import sim_remappings
 from look_around_ros.nodes.programs import installed, rviz_obstacle
 from look_around_ros.nodes.remote import Finder, finder
+from look_around_ros.nodes.robot import MOTION, STATIC
 from look_around_ros.nodes.rviz_config import rviz_config
-from look_around_ros.nodes.topics import HEARTBEAT, RESULT
+from look_around_ros.nodes.topics import RESULT
 from look_around_ros.nodes.view import View
 from look_around_ros.signals import exit_on_signals
 
 _ANSWER = 2.0
 """Seconds in which a node that runs is heard."""
-_STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,10 +35,12 @@ class Found:
     """The URDF of a simulated rig whose TF nobody publishes."""
 
     def ros_arguments(self, *more: tuple[str, str]) -> list[str]:
-        clock = f"use_sim_time:={str(self.view.use_sim_time).lower()}"
-        own = sim_remappings(self.namespace) if self.view.simulated else []
-        rules = [("__ns", self.namespace), *own, *more]
-        words = (word for old, new in rules for word in ("-r", f"{old}:={new}"))
+        view = self.view
+        clock = f"use_sim_time:={str(view.use_sim_time).lower()}"
+        rules = dict(sim_remappings(self.namespace) if view.simulated else [])
+        rules |= {"/tf": view.tf_topic, "/tf_static": view.tf_static_topic}
+        rules |= {"__ns": self.namespace, "/clock": view.clock_topic, **dict(more)}
+        words = (word for old, new in rules.items() for word in ("-r", f"{old}:={new}"))
         return ["--ros-args", "-p", clock, *words]
 
 
@@ -79,19 +80,18 @@ def find_graph(namespace: str | None, wait: float) -> Found:
         view = View.decode(text)
         graphs.until(lambda: "camera" in remote.peers.latest, _ANSWER)
         fixed, camera = (remote.peers.value("camera", f"{n}_frame") for n in ("fixed", "camera"))
-        frames = {"fixed_frame": fixed, "camera_frame": camera}
-        view = dataclasses.replace(view, **{key: name for key, name in frames.items() if name})
+        if fixed and camera:
+            view = dataclasses.replace(view, fixed_frame=fixed, camera_frame=camera)
         # A replay has no camera node, and the TF of a robot beside it is not its own.
-        in_tf = _frames(graphs, home if view.simulated else "", view) if camera else set()
+        in_tf = _frames(graphs, view) if camera else set()
         needs_poser = view.simulated and not in_tf
         unposed = _latched(graphs, view.description_topic, _ANSWER) if needs_poser else None
         return Found(remote.namespace, view, in_tf, unposed)
 
 
-def _frames(graphs: Finder, home: str, view: View) -> set[str]:
-    """Those on `tf` and `tf_static` under `home`."""
+def _frames(graphs: Finder, view: View) -> set[str]:
     frames: set[str] = set()
-    topics = {f"{home}/tf": HEARTBEAT, f"{home}/tf_static": _STATIC}
+    topics = {view.tf_topic: MOTION, view.tf_static_topic: STATIC}
     if not any(map(graphs.node.count_publishers, topics)):
         return frames
     from tf2_msgs.msg import TFMessage  # It comes with RViz.

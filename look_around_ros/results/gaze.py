@@ -80,6 +80,11 @@ class Gaze:
             distances = [ENDLESS_HEAD.distance(frame.head_pose, pose) for pose in near]
             self._passed += min(range(len(near)), key=distances.__getitem__, default=0)
 
+    def drop_route(self) -> bool:
+        """Returns whether there was one."""
+        dropped, self._route = self._route, None
+        return dropped is not None
+
     def lines(self) -> Lines:
         frame = self.latest
         lines: Lines = {kind: [] for kind in COLOURS}

@@ -13,6 +13,7 @@ from look_around_ros.cli.main import main
 from look_around_ros.errors import InputError
 from look_around_ros.files import shipped
 from look_around_ros.memory.base import Belief
+from look_around_ros.memory.surface import Surface
 from look_around_ros.nodes import messages, shapes
 from look_around_ros.nodes.drawings import DRAWINGS
 from look_around_ros.nodes.outlet import Outlet
@@ -113,3 +114,13 @@ def test_rviz_says_in_one_line_why_it_cannot_open(monkeypatch, capsys):
     monkeypatch.delenv("AMENT_PREFIX_PATH", raising=False)
     assert main(["rviz"]) == 2
     assert "RViz is not installed" in capsys.readouterr().err
+
+
+def test_a_mesh_has_its_colours_box_and_size_and_its_guessed_side_is_tinted():
+    corners = np.float32([[0, 0, 0], [0.2, 0, 0], [0.2, 0.1, 0], [0, 0.1, 0.3]])
+    faces, grey = np.int32([[0, 1, 2], [0, 2, 3]]), np.full((4, 3), 100, np.uint8)
+    surface = Surface(corners, faces, 0 * corners, grey, np.arange(4) < 3, in_metres=True)
+    mesh, box, size = shapes.surface_markers(surface, 1.0, messages.header(1, "plate"))
+    assert [point.z for point in mesh.points] == pytest.approx([0, 0, 0, 0, 0, 0.3])
+    assert [colour.r > colour.b for colour in mesh.colors] == [False] * 5 + [True]
+    assert len(box.points) == 24 and size.text == "200 x 100 x 300 mm"

@@ -5,14 +5,19 @@ import math
 
 import numpy as np
 import pytest
+import torch
 import yaml
 
 from look_around_ros.files import shipped
+from look_around_ros.geometry.camera import Camera
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.neck import Aim, Neck
 from look_around_ros.memory.base import Belief
 from look_around_ros.memory.sphere import DISPLAY_HEIGHT
+from look_around_ros.memory.surface import Box
+from look_around_ros.memory.volume import VolumeMemory
 from look_around_ros.results import cloud, gaze, overview
+from look_around_ros.results.viewpoints import Viewpoints, box_edges
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.route import Route
 from look_around_ros.settings.motion import ENDLESS_HEAD, Head, Pose
@@ -108,3 +113,29 @@ def test_an_outline_shows_against_white_sky_and_on_both_sides_of_the_seam():
     quarter = overview.WIDTH // 4
     assert dark[:, :quarter].any() and dark[:, -quarter:].any()
     assert not dark[:, quarter:-quarter].any()
+
+
+@pytest.mark.parametrize("middle", [None, np.array([0.5, 0.1, 0.8])])
+def test_the_next_viewpoint_is_drawn_where_the_camera_then_is(middle):
+    memory, mask = VolumeMemory(), np.zeros((60, 80), np.uint8)
+    mask[20:40, 30:50] = 255
+    shown = []
+    for turn, elevation in ((0, 20), (90, 20), (170, 40)):
+        frame = frame_at(turn, elevation)
+        ahead = Camera.of(frame.pose, frame.lens).axes[2]
+        position = None if middle is None else tuple(middle - 0.4 * ahead)
+        frame = dataclasses.replace(
+            frame, pixels=np.dstack([mask] * 3), mask=mask, position=position
+        )
+        memory.add(frame, torch.device("cpu"), None)
+        lines = gaze.Gaze(ENDLESS_HEAD, frame)
+        lines.stop(frame, frame_at(170, 40).pose, None)
+        shown.append(Viewpoints(memory, frame).lines(lines.lines()))
+    assert shown[1]["route"][1] == pytest.approx(shown[2]["latest"][0], abs=0.02)
+    assert middle is None or shown[2]["latest"][0][0] == pytest.approx(position)
+
+
+def test_a_turned_box_is_drawn_along_its_own_sides():
+    edges = box_edges(Box((1, 2, 3), (0.4, 0.2, 0.1), math.pi / 2))
+    assert [*edges.min(0), *edges.max(0)] == pytest.approx([0.9, 1.8, 2.95, 1.1, 2.2, 3.05])
+    assert np.linalg.norm(edges[::2] - edges[1::2], axis=1).sum() == pytest.approx(2.8)
