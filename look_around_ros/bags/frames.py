@@ -10,8 +10,8 @@ from look_around_ros.bags.storage import Bag
 from look_around_ros.bags.survey import Topics
 from look_around_ros.errors import InputError
 from look_around_ros.rig.frame import Frame
-from look_around_ros.rig.glimpse_parts import PARTS, PLAIN_PARTS, GlimpseParts
-from look_around_ros.rig.protocol import RUNNING, EpisodeState, tagged_episode
+from look_around_ros.rig.glimpse_parts import FRAME_PARTS, PARTS, PLAIN_PARTS, GlimpseParts
+from look_around_ros.rig.protocol import MOVING, RUNNING, EpisodeState, tagged_episode
 from look_around_ros.settings.rig import Rig
 from look_around_ros.settings.subjects import SCENE, RigSubject
 
@@ -23,20 +23,28 @@ class RecordedGlimpse:
     state: EpisodeState
     """Its episode. A bag without episodes has one for each place, with an unlimited head."""
     frame: Frame
-    """With the time at which it was recorded."""
+    """With the time at which it was recorded or, in a moving episode, exposed."""
+    on_the_way: bool = False
 
 
-def glimpses(bag: Bag, rig: Rig, recapture: bool = False) -> Iterator[RecordedGlimpse]:
-    """Raises InputError, naming what the bag lacks and what it has, if there are none."""
+def glimpses(
+    bag: Bag, rig: Rig, recapture: bool = False, on_the_way: bool = False
+) -> Iterator[RecordedGlimpse]:
+    """Raises InputError, naming what the bag lacks and what it has, if there are none.
+
+    With `on_the_way`, frames between them come too, unless the bag is of episodes that used none.
+    """
     topics = bag.topics()
     homes = [topic.removesuffix(_POSES) for topic, _ in +topics if topic.endswith(_POSES)]
     try:
         if homes and not recapture:
-            yield from _announced(bag, [f"{home}look_around/" for home in homes], +topics)
+            homes = [f"{home}look_around/" for home in homes]
+            yield from _announced(bag, homes, +topics, on_the_way)
         else:
-            for place, frame in frames_at_rests(bag, rig, +topics):
+            used = not homes or any(topic.endswith("look_around/frame") for topic, _ in +topics)
+            for place, frame, passed in frames_at_rests(bag, rig, +topics, on_the_way and used):
                 name = f"place {place + 1}" if place else ""
-                yield RecordedGlimpse(EpisodeState(name, subject=rig.subject), frame)
+                yield RecordedGlimpse(EpisodeState(name, subject=rig.subject), frame, passed)
     except InputError as error:
         listing = ", ".join(
             f"{t} ({kind.rpartition('/')[2]}, {n})" for (t, kind), n in sorted(topics.items())
@@ -45,11 +53,15 @@ def glimpses(bag: Bag, rig: Rig, recapture: bool = False) -> Iterator[RecordedGl
         raise InputError(f"{bag.path}: {error}. It has {listing or 'no topics'}{damage}") from error
 
 
-def _announced(bag: Bag, homes: list[str], topics: Topics) -> Iterator[RecordedGlimpse]:
+def _announced(
+    bag: Bag, homes: list[str], topics: Topics, on_the_way: bool
+) -> Iterator[RecordedGlimpse]:
     held = {topic for topic, _ in topics}
     kinds = {home: PARTS if home + PARTS[-1] in held else PLAIN_PARTS for home in homes}
     parts = {home: GlimpseParts(kinds[home]) for home in homes}
-    names = {home + name: (home, name) for home in homes for name in (*kinds[home], "episode")}
+    ways = {home: GlimpseParts(FRAME_PARTS) for home in homes}
+    others = ("episode", *FRAME_PARTS) if on_the_way else ("episode",)
+    names = {home + name: (home, name) for home in homes for name in (*kinds[home], *others)}
     states: dict[str, EpisodeState] = {}
     running: dict[str, str] = {}
     taken: set[tuple[str, int]] = set()
@@ -62,6 +74,11 @@ def _announced(bag: Bag, homes: list[str], topics: Topics) -> Iterator[RecordedG
             state = EpisodeState.decode(record.message().data)
             states[state.episode] = state
             running[home] = state.episode if state.status == RUNNING else ""
+        elif name in FRAME_PARTS:
+            passed = ways[home].add(name, record.message())
+            if passed and any(episode == running.get(home) for episode, _ in taken):
+                timed = dataclasses.replace(passed.frame, time=passed.stamp_ns / 1e9)
+                yield RecordedGlimpse(states[running[home]], timed, on_the_way=True)
         elif glimpse := parts[home].add(name, record.message()):
             frame = glimpse.frame
             # Protocol 1 named the episode in place of the frame.
@@ -72,7 +89,9 @@ def _announced(bag: Bag, homes: list[str], topics: Topics) -> Iterator[RecordedG
                 lack = "no object found: the mask of every glimpse is empty"
             elif episode and episode in states and (episode, glimpse.stamp_ns) not in taken:
                 taken.add((episode, glimpse.stamp_ns))
-                timed = dataclasses.replace(frame, time=record.time_ns / 1e9)
+                moving = states[episode].capture == MOVING or states[episode].still_because
+                time_ns = glimpse.stamp_ns if moving else record.time_ns
+                timed = dataclasses.replace(frame, time=time_ns / 1e9)
                 yield RecordedGlimpse(states[episode], timed)
     if not taken:
         raise InputError(lack)

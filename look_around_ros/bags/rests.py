@@ -4,11 +4,13 @@ import dataclasses
 import math
 from collections.abc import Iterator
 
+from look_around_ros.bags.passing import Passing
 from look_around_ros.bags.storage import Bag, Record
 from look_around_ros.bags.survey import FIRST_SECONDS, Survey, Topics, survey
 from look_around_ros.errors import Fault, InputError
 from look_around_ros.geometry.neck import Array, angle_between
 from look_around_ros.rig.calibration import LensSource
+from look_around_ros.rig.camera_lag import History
 from look_around_ros.rig.camera_poses import BaseMoved
 from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.frame import Frame
@@ -23,12 +25,18 @@ _NEW_POSE = math.radians(2)
 _JUMP_BACK = 1.0
 
 
-def frames_at_rests(bag: Bag, rig: Rig, topics: Topics) -> Iterator[tuple[int, Frame]]:
-    """Each with the number of its place, which rises once the base has driven on."""
+def frames_at_rests(
+    bag: Bag, rig: Rig, topics: Topics, on_the_way: bool = False
+) -> Iterator[tuple[int, Frame, bool]]:
+    """Each with the number of its place, which rises once the base has driven on.
+
+    With `on_the_way`, the frames between the rests come too, and are marked.
+    """
     lenses = LensSource(rig)
     found = survey(bag, rig, topics, lenses.needs_info)
     rig = lenses.rig = found.rig
-    player, place, taken, broken = _Player(found, lenses), 0, 0, ""
+    passing = Passing(lenses, on_the_way and rig.looks_at.camera_turns)
+    player, place, taken, broken = _Player(found, lenses, passing), 0, 0, ""
     wanted = {rig.image_topic, rig.joint_states_topic, rig.camera_info_topic, *found.streams}
     for record in (record for record in bag.records(wanted) if record.topic in wanted):
         try:
@@ -42,12 +50,20 @@ def frames_at_rests(bag: Bag, rig: Rig, topics: Topics) -> Iterator[tuple[int, F
         except InputError as error:
             broken = str(error)
         else:
-            if frame:
-                taken += 1
-                yield place, dataclasses.replace(frame, time=record.time_ns / 1e9)
+            frame = frame and dataclasses.replace(frame, time=record.time_ns / 1e9)
+            for each, passed in passing.up_to(frame):
+                taken += not passed
+                yield place, each, passed
+    for each, passed in passing.last():
+        taken += not passed
+        yield place, each, passed
     lack = player.capture.joints.complaint(player.heard) or broken or player.cause
     if not taken:
-        raise InputError(f"no glimpse in it: {lack}")
+        raise InputError(
+            f"no glimpse in it: {lack}{passing.obstacle and ', and '}{passing.obstacle}"
+        )
+    if passing.obstacle:
+        bag.notes.append(f"the frames between its rests are not all used: {passing.obstacle}")
     if player.unplaced:
         bag.notes.append(
             f"{len(player.unplaced)} of the head's rests gave no glimpse: {player.why}"
@@ -57,7 +73,8 @@ def frames_at_rests(bag: Bag, rig: Rig, topics: Topics) -> Iterator[tuple[int, F
 class _Player:
     """Wherever the head rests at a new pose, a frame is wanted, as if the driver had said so."""
 
-    def __init__(self, found: Survey, lenses: LensSource) -> None:
+    def __init__(self, found: Survey, lenses: LensSource, passing: Passing) -> None:
+        self._passing = passing
         self._found, self._lenses, self._backdrop = found, lenses, Backdrop(found.rig)
         self.heard = self._latest = self._watched = self._aimed = -math.inf
         self._began = math.inf
@@ -70,13 +87,17 @@ class _Player:
 
     def restart(self) -> None:
         self._last: tuple[Pose, Array] | None = None
+        self._passing.new_place()
         self._new_capture()
 
     def _new_capture(self) -> None:
-        found = self._found
-        self.capture = Capture(found.rig, self._lenses, self._backdrop, transforms=found.transforms)
+        found, history = self._found, History()
+        self.capture = Capture(
+            found.rig, self._lenses, self._backdrop, history, transforms=found.transforms
+        )
         self.capture.poses.image_frame = found.image_frame
         self.capture.poses.without_joints = found.without_joints
+        self._passing.begin(self.capture, history)
 
     def play(self, record: Record) -> Frame | None:
         found, rig, now = self._found, self._found.rig, record.time_ns / 1e9
@@ -97,7 +118,9 @@ class _Player:
             if frame := capture.offer(message, stamp, now - stamp, now):
                 self._last = frame.head_pose, capture.poses.aim_as_last_heard().rotation()
                 self.unplaced -= {wanted}
+                self._passing.finish_way()
                 return frame
+            self._passing.offer(message, stamp, now)
         elif record.topic == rig.camera_info_topic:
             self._lenses.hear(record.message())
         else:

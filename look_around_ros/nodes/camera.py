@@ -14,6 +14,7 @@ from std_srvs.srv import Trigger
 from look_around_ros.errors import Fault, InputError, describe
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.follower import Follower
+from look_around_ros.nodes.on_the_way import FrameSender
 from look_around_ros.nodes.robot import RobotFeed
 from look_around_ros.rig.camera_lag import History
 from look_around_ros.rig.capture import Capture
@@ -37,6 +38,8 @@ class CameraNode(Follower):
             self.rig, self._lenses, self._backdrop, transforms=self._robot.transforms
         )
         self._parts = {topic: self.publisher(topic) for topic in GLIMPSE_TOPICS}
+        self._frames = FrameSender(self, self._lenses, self._history)
+        self._held_back = False
         self._step: int | None = None
         self._sent: dict[str, Any] = {}
         self._stamp = 0
@@ -74,6 +77,7 @@ class CameraNode(Follower):
         )
         self._capture = capture
         self._step, self._sent = None, {}
+        self._frames.begin(state, capture)
 
         def on_joints(message: JointState) -> None:
             capture.hear_joints(message, self.rig_time(), self.now_ns() / 1e9)
@@ -83,6 +87,7 @@ class CameraNode(Follower):
             self.while_running(self.follow_joints(on_joints))
 
     def end(self, reason: str, state: EpisodeState | None) -> None:
+        self._frames.end()
         self._robot.rest()
 
     def _watch_camera(self, on_image: Callable[[Any], None]) -> list[Any]:
@@ -144,7 +149,10 @@ class CameraNode(Follower):
     def _on_image(self, message: Any) -> None:
         self._capture.poses.awaited = self._robot.awaited()
         try:
-            frame = self._offer(self._capture, message)
+            if frame := self._offer(self._capture, message):
+                self._frames.stop()
+            else:
+                self._frames.offer(message)
         except Fault as fault:
             self.fail(str(fault))
             return
@@ -157,11 +165,15 @@ class CameraNode(Follower):
             self._send()
 
     def _send(self) -> None:
-        for topic, message in self._sent.items():
+        self._held_back = self._frames.busy
+        for topic, message in () if self._held_back else self._sent.items():
             self._parts[topic].publish(message)
 
     def _check(self) -> None:
         try:
             self._capture.check(self.rig_time())
+            self._frames.tick()
+            if self._held_back:
+                self._send()
         except Fault as fault:
             self.fail(str(fault))

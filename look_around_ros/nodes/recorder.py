@@ -19,7 +19,7 @@ from look_around_ros.files import fresh_name
 from look_around_ros.nodes.follower import Follower
 from look_around_ros.nodes.robot import MOTION, STATIC, message_class, offered
 from look_around_ros.nodes.topics import RESULT, TOPICS, type_name
-from look_around_ros.rig.glimpse_parts import GLIMPSE_TOPICS
+from look_around_ros.rig.glimpse_parts import FRAME_PARTS, GLIMPSE_TOPICS
 from look_around_ros.rig.protocol import EpisodeState
 from look_around_ros.rig.transforms import DESCRIPTION, ODOMETRY, TF
 from look_around_ros.settings.graph import Graph
@@ -39,10 +39,10 @@ class RecorderNode(Follower):
         super().__init__("recorder", graph, **options)
         self._queue: Waiting = queue.SimpleQueue()
         self._writer = ThreadPoolExecutor(1)
-        self._error = ""
+        self._error, self._streams = "", (self.rig.image_topic, "look_around/frame")
         self._unheard: dict[str, tuple[str, Any]] = {}
         # From the outset, so that an earlier episode's latched glimpse is not taken for a new one.
-        for name in (*GLIMPSE_TOPICS, "move", "arrived", "scores"):
+        for name in (*GLIMPSE_TOPICS, *FRAME_PARTS, "move", "arrived", "scores"):
             self.listen(name, self._taker(f"look_around/{name}", TOPICS[name][0]), raw=True)
 
     def begin(self, state: EpisodeState) -> None:
@@ -106,7 +106,7 @@ class RecorderNode(Follower):
         return offered_qos([qos])
 
     def _taker(self, topic: str, kind: Any, always: bool = False) -> Any:
-        name, expendable = self.resolve_topic_name(self.topic(topic)), topic == self.rig.image_topic
+        name, expendable = self.resolve_topic_name(self.topic(topic)), topic in self._streams
         offer = functools.cache(lambda: self._offer(topic))  # By its first message it is known.
 
         def take(data: bytes) -> None:
@@ -143,6 +143,6 @@ def _write_some(bag: BagWriter, waiting: Waiting) -> bool:
             if (item := waiting.get(timeout=left)) is None:
                 return False
             bag.write(*item)
-            if "/look_around/" in item[0].topic:
+            if "/look_around/" in item[0].topic and "/look_around/frame" not in item[0].topic:
                 break
     return True

@@ -191,6 +191,9 @@ class CameraPoses:
         return self._found[1]
 
     def _head_pose(self, time: float) -> Pose | None:
+        if self.without_joints:
+            rotation = self.rotations([time])[0]
+            return None if np.isnan(rotation).any() else Pose(*Aim.of(rotation)[:2])
         angles = {
             joint: float(self.transforms.angles[joint].at(np.array([time]), 1)[0, 0]) + turns
             for joint, turns in self._turns.items()

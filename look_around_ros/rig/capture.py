@@ -109,7 +109,7 @@ class Capture:
         if hasattr(image, "header"):
             self.poses.image_frame = image.header.frame_id
         dated = self.clock.exposure(stamp, age, now)
-        exposed = min(dated, self._running.earliest(now) - self.rig.latency)
+        exposed = min(dated, self._running.earliest(now) - self.clock.latency)
         self._history.repeats.hear(image.data, now)
         if self.pose is None or exposed < self._since - REST_SPAN:
             if self.pose is not None:
