@@ -15,6 +15,7 @@ from look_around_ros.geometry.patches import COUNT, USUAL_START, PatchSpace, pat
 from look_around_ros.geometry.spaces import RingSpace, Space, ViewgridSpace
 from look_around_ros.geometry.viewgrid import GRIDS
 from look_around_ros.learning.patch_trial import PatchTrial
+from look_around_ros.learning.seconds_trial import SecondsTrial
 from look_around_ros.learning.trials import ObjectTrial, SphereTrial, Trial, ViewgridTrial
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import DEFAULT_FOV, IdealCamera
@@ -35,6 +36,8 @@ class Task(ABC):
     rivals: ClassVar[tuple[Rival, ...]] = (Rival("random"),)
     """What every report shows too."""
     metric: ClassVar[str] = "Mean squared error x1000"
+    moving: ClassVar[bool] = False
+    """Whether frames on the way count."""
 
     def __init__(self, camera: IdealCamera, budget: Budget) -> None:
         self.camera, self.budget = camera, budget.for_subject(self.subject)
@@ -77,8 +80,9 @@ class Task(ABC):
 class SphereTask(Task):
     """The pan-tilt job: any lens and limits, any pose after the first."""
 
-    name, Trial = "sphere", SphereTrial
-    rivals = (Rival("fixed"), Rival("sweep", agent="inpaint"))
+    name = "sphere"
+    Trial: ClassVar[type[Trial]] = SphereTrial
+    rivals: ClassVar[tuple[Rival, ...]] = (Rival("fixed"), Rival("sweep", agent="inpaint"))
 
     def space(self, agent: Agent[Any], device: torch.device) -> Space:
         lens = Lens.from_fov(*self.camera.fov or DEFAULT_FOV)
@@ -90,6 +94,18 @@ class SphereTask(Task):
     def validation_starts(self) -> Tensor:
         turns = 4 if self.camera.head.pan.continuous else 1
         return self.starts() + torch.tensor([[turn * math.pi / 2, 0.0] for turn in range(turns)])
+
+
+class SecondsTask(SphereTask):
+    """The pan-tilt job against the clock, with ten frames a second whether it moves or not."""
+
+    name, Trial, rivals, moving = "seconds", SecondsTrial, (), True
+
+    def __init__(self, camera: IdealCamera, budget: Budget) -> None:
+        super().__init__(camera, Budget(seconds=7.5) if budget == Budget() else budget)
+
+    def validation_starts(self) -> Tensor:
+        return self.starts()
 
 
 class ViewgridTask(Task):
@@ -169,7 +185,8 @@ class PatchesTask(Task):
 
 
 TASKS: dict[str, type[Task]] = {
-    task.name: task for task in (SphereTask, ViewgridTask, ObjectsTask, TurntableTask, PatchesTask)
+    task.name: task
+    for task in (SphereTask, SecondsTask, ViewgridTask, ObjectsTask, TurntableTask, PatchesTask)
 }
 
 

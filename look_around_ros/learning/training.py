@@ -93,7 +93,8 @@ class Training:
         self._identity = identity(recipe, scenes, own, init)
         self._provenance = own + Provenance.of_agents([init] if init else [])
         # Baselines that were fitted to the starting weights will not fit the trained ones.
-        agent.plans = {k: v for k, v in agent.plans.items() if k.endswith(f"/{recipe.policy}")}
+        if not self.stages[-1].task.moving:  # Which trains nothing that stops use.
+            agent.plans = {k: v for k, v in agent.plans.items() if k.endswith(f"/{recipe.policy}")}
         agent.unfitted = set()
 
     def run(self, minutes: float | None = None) -> Progress:

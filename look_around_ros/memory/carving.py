@@ -157,9 +157,12 @@ class Carver:
         # Deep within a silhouette a ray must meet some thickness, or thin walls would get holes.
         for view in self._checked:
             rays, count = view.bins(points, 1.2 * voxel)
+            if not view.is_whole:
+                rays[view.known(view.project(points)[0]) < 0] = count
             deepest, least = (
-                hull.new_full((count,), math.inf).scatter_reduce_(0, rays, each, "amin")
+                hull.new_full((count + 1,), math.inf).scatter_reduce_(0, rays, each, "amin")
                 for each in (hull, hull.maximum(guess))
             )
+            deepest[count] = 0
             guess = guess - ((least - deepest.clamp(min=-1)).relu() * (deepest < 0))[rays]
         return hull.maximum(guess)

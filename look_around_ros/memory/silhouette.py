@@ -19,7 +19,8 @@ _SIDE = 288
 """The most pixels that are kept across the object."""
 _AROUND = 128
 """Pixels across the whole picture, for what lies round the object."""
-_EDGE = 0.015
+_FAR = 1e4
+_EDGE = 0.02
 """The share of half a picture, at its edge, in which a mask is not trusted."""
 
 
@@ -106,9 +107,16 @@ class Silhouette:
         return sample(self.outlines, inner) + inner.abs().sub_(1).relu_().mul_(sides).amax(0)
 
     def to_edge(self, places: Tensor) -> Tensor:
-        """[N] how far `places` [2, N] lie within the picture, in half picture widths."""
-        across, down = (1 - _EDGE) - places.abs()
-        return across.minimum(down * (self.size[0] / self.size[1]))
+        """[N] how far `places` [2, N] lie within the edges that the object reaches.
+
+        It may go on beyond those, but not beyond an edge that it keeps clear of.
+        """
+        within = torch.full_like(places[0], _FAR)
+        for axis, scale in enumerate((1, self.size[0] / self.size[1])):
+            for side in (-1, 1):
+                if (self.corners[:, axis] * side).max() > 1 - _EDGE:
+                    within = within.minimum((1 - _EDGE - places[axis] * side) * scale)
+        return within
 
 
 def sample(maps: Tensor, places: Tensor, mode: str = "bilinear") -> Tensor:

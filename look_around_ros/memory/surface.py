@@ -76,7 +76,7 @@ def surface_of(grid: Grid, views: Sequence[PlacedView]) -> Surface | None:
     places, faces, normals, _ = marching_cubes(distances, 0.0)
     vertices = ((places - 1) * grid.voxel + grid.corner.numpy().T).astype(np.float32)
     normals = np.ascontiguousarray(-normals, np.float32)
-    colours, seen = _colours(vertices, normals, views, grid.voxel)
+    colours, seen = colours_of(vertices, normals, views, grid.voxel)
     return Surface(
         vertices, np.ascontiguousarray(faces), normals, colours, seen, views[0].in_metres
     )
@@ -96,7 +96,7 @@ def _tidied(distances: Floats) -> Floats:
     return np.where(labels == labels[0, 0, 0], sizes, -sizes)
 
 
-def _colours(
+def colours_of(
     vertices: Floats, normals: Floats, views: Sequence[PlacedView], voxel: float
 ) -> tuple[Pixels, NDArray[np.bool_]]:
     """Each vertex takes its colour mostly from the view that faces it most squarely."""

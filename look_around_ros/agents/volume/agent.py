@@ -92,9 +92,9 @@ class VolumeAgent(Agent[VolumeState]):
 
     def score(self, state: VolumeState, outlook: Outlook) -> Tensor:
         """The variance of the voxels' occupancy that each view is expected to remove."""
-        useful = (outlook.ways > 0) & ~outlook.revisits()
         poses = _from(state.origin, outlook.space.poses[None])
-        return gains(self.complete(state).odds(), poses, useful)
+        scores = gains(self.complete(state), state.views, poses)
+        return scores.masked_fill(outlook.revisits(), -torch.inf)
 
     def decode(self, state: VolumeState) -> Prediction:
         solid, rows = self.complete(state), len(state.origin)
