@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from look_around_ros.agents.base import Agent
+from look_around_ros.agents.canvas import HEIGHT, Canvas
 from look_around_ros.agents.episodes import Episodes
 from look_around_ros.explorer import Decision, Explorer
 from look_around_ros.geometry.projection import Glimpse
@@ -40,18 +41,26 @@ class MovingExplorer(Explorer):
     def __init__(self, *arguments: Any, **named: Any) -> None:
         """Takes what an Explorer does."""
         super().__init__(*arguments, **named)
-        self._detail = self.agent.moving_detail or self.agent.detail
-        self.still_because: str | None = None
-        """Why it has fallen back to a stop for each glimpse, if it has."""
+        self._canvas: Canvas | None = None
+        if self.agent.takes_canvas and self.subject.camera_turns:
+            self._canvas, self._detail = Canvas(1, self.agent.device), HEIGHT
+        self._told_to_stop: str | None = None
         self._pilot: Pilot | None = None
         self._route: Route | None = None
-        self._latest: tuple[Glimpse, Progress] | None = None
+        self._progress: Progress | None = None
+        self._passed: Glimpse | None = None
+        """The latest frame on the way, since the last stop."""
         self._expected: float | None = None
         self._expected_at = 0.0
         """The seconds of the frame after which that was worked out."""
         self._met: str | None = None
         """Why the episode is to end, once the head rests."""
         self._braking = False
+
+    @property
+    def still_because(self) -> str | None:
+        """Why it stops for each glimpse. If that is for poor light, it may yet go on by routes."""
+        return self._told_to_stop or (self._pilot.better_to_stop if self._pilot else None)
 
     @property
     def wants_revision(self) -> bool:
@@ -62,7 +71,7 @@ class MovingExplorer(Explorer):
 
     def stop_for_each_glimpse(self, reason: str) -> None:
         """From now on decide without routes. A revision brakes."""
-        self.still_because = self.still_because or reason
+        self._told_to_stop = self._told_to_stop or reason
 
     @torch.no_grad()
     def see(self, frame: Frame) -> Decision:
@@ -72,8 +81,7 @@ class MovingExplorer(Explorer):
             self._pilot.see_at_rest(frame)
             if self._aim and not self._route:  # A head that stops short is not sent again.
                 self._pilot.unseen.see(np.array(self._aim))
-            self.still_because = self.still_because or self._pilot.better_to_stop
-        self._route, self._latest, self._braking = None, None, False
+        self._route, self._passed, self._braking = None, None, False
         decision = super().see(frame)
         self._expected, self._expected_at = decision.expected_error, decision.seconds
         if self._route:
@@ -93,16 +101,16 @@ class MovingExplorer(Explorer):
         glimpse = self.memory.add_on_the_way(frame, self.agent.device, self._detail)
         if glimpse is None:
             return False
-        self._prediction = None if episode.moving else self._prediction
-        episode.observe_on_the_way(glimpse)
-        if self._reach and episode.moving:
-            self._reach.see(glimpse.pose)
+        if self._canvas:
+            self._prediction = None
+            episode.observe_on_the_way(glimpse)
+        if self._canvas and self._reach:
+            self._reach.see(glimpse.pose, glimpse.roll)
         if self._pilot:
             self._pilot.see_on_the_way(frame)
-            self.still_because = self.still_because or self._pilot.better_to_stop
         seconds = self._seconds_until(frame) or episode.seconds.item()
         progress = Progress(frame, self.memory, episode.glimpses, seconds)
-        self._latest = glimpse, progress
+        self._passed, self._progress = glimpse, progress
         self._met = self._met or checked_reason(self.goal, progress)
         if self.budget.target_error is not None and seconds >= self._expected_at + _ERROR_PERIOD:
             self._met = self._met or self.budget.verdict(0, self.expected_error(), can_move=True)
@@ -111,11 +119,11 @@ class MovingExplorer(Explorer):
     @torch.no_grad()
     def expected_error(self) -> float | None:
         """As in a Decision, with the frames on the way."""
-        if self._episode and self._episode.moving and self._latest:
-            glimpse, progress = self._latest
-            if progress.seconds != self._expected_at:
-                self._expected = self._expected_error(self._episode, glimpse, progress)
-                self._expected_at = progress.seconds
+        episode, progress = self._episode, self._progress
+        fresh = progress is None or progress.seconds == self._expected_at
+        if episode and progress and self._canvas and self._passed and not fresh:
+            self._expected = self._expected_error(episode, self._passed, progress)
+            self._expected_at = progress.seconds
         return self._expected
 
     @torch.no_grad()
@@ -130,18 +138,19 @@ class MovingExplorer(Explorer):
 
         `began` is when the route started, on the frames' clock: at the last stop, unless given.
         """
-        pilot, episode = self._pilot, self._episode
+        pilot, episode, progress = self._pilot, self._episode, self._progress
         kept = max(1, math.ceil(kept_seconds / STEP - 1e-6))
-        if not (pilot and episode and route.continuous) or kept >= len(route.waypoints):
+        if not (pilot and episode and progress and route.continuous) or kept >= len(
+            route.waypoints
+        ):
             return None
         beginning = Beginning.of(self.head, route, kept)
-        if self._met or self.still_because:
+        if self._met or self.still_because or self._braking:
             self._braking, revised = True, beginning.route(self.head, np.zeros((0, 2)), 0)
         else:
             start = episode.seconds.item()
             if began is not None and self._first_time is not None:
                 start = began - self._first_time
-            progress = self._latest[1] if self._latest else self._at_rest
             now = min(kept, max(0, int((progress.seconds - start) / STEP)))
             present = np.diff(route.poses[kept:], axis=0) / STEP
             steps, wishes = self._steps_after(start) - kept, self._wishes(episode, progress)
@@ -150,7 +159,7 @@ class MovingExplorer(Explorer):
 
     @property
     def _plans_routes(self) -> bool:
-        tours = self.policy == "learned" and type(self.agent).prospect is not Agent.prospect
+        tours = self.policy == "learned" and self.agent.plans_routes
         return self.subject.camera_turns and (tours or self.policy == "cover")
 
     @property
@@ -159,11 +168,11 @@ class MovingExplorer(Explorer):
 
     def _begin(self, *arguments: Any) -> Episodes:
         episode = super()._begin(*arguments)
-        episode.moving = self.agent.moving_detail is not None and self.subject.camera_turns
+        episode.canvas = self._canvas
         return episode
 
     def _candidates(self, episode: Episodes, progress: Progress) -> NDArray[np.float32]:
-        none, self._at_rest = np.zeros((0, 3), np.float32), progress
+        none, self._progress = np.zeros((0, 3), np.float32), progress
         if self._met:
             return none
         if self._pilot is None:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 import torch
 from torch import Tensor, nn
 
+from look_around_ros.agents.canvas import Canvas
 from look_around_ros.batch_random import BatchRandom
 from look_around_ros.geometry.covering import covering
 from look_around_ros.geometry.lens import Lens
@@ -151,8 +152,6 @@ class Agent(nn.Module, ABC, Generic[State]):
     """The name of what it looks at: `scene` or `object`."""
     detail: int | None = None
     """The height of the panorama whose detail it uses. Finer frames of a scene are reduced."""
-    moving_detail: int | None = None
-    """Likewise for `observe_moving`. Without it, the agent gets no frames on the way."""
     takes_patches = False
     """Whether it also takes the patches of a photo as glimpses."""
     own_policy = "learned"
@@ -172,6 +171,14 @@ class Agent(nn.Module, ABC, Generic[State]):
     @property
     def looks_at(self) -> RigSubject:
         return rig_subject_named(self.subject)
+
+    @property
+    def takes_canvas(self) -> bool:
+        return type(self).from_canvas is not Agent.from_canvas
+
+    @property
+    def plans_routes(self) -> bool:
+        return self.takes_canvas and type(self).prospect is not Agent.prospect
 
     @property
     def device(self) -> torch.device:
@@ -197,9 +204,12 @@ class Agent(nn.Module, ABC, Generic[State]):
     def decode(self, state: State) -> Prediction:
         """The guess at everything."""
 
-    def observe_moving(self, state: State | None, glimpse: Glimpse) -> State:
-        """As `observe`, for every frame of an episode that has frames on the way."""
-        return self.observe(state, glimpse)
+    def from_canvas(self, canvas: Canvas) -> State:
+        """The state after all the frames on `canvas`, in an episode with frames on the way.
+
+        An agent without this method gets only the glimpses at stops, through `observe`.
+        """
+        raise NotImplementedError
 
     def prospect(self, state: State) -> Prospect | None:
         """What routes are planned on. An agent without one goes from stop to stop."""

@@ -20,6 +20,13 @@ class Canvas(Mosaic):
     def __init__(self, batch: int, device: torch.device | None = None) -> None:
         super().__init__(batch, HEIGHT, device)
 
+    @classmethod
+    def of(cls, panoramas: Tensor, seen: Tensor) -> "Canvas":
+        """As if frames had shown what is `seen` [H, 2H] of `panoramas` [B, 3, H, 2H]."""
+        canvas = cls(len(panoramas), panoramas.device)
+        canvas._sums[:, :3], canvas._sums[:, 3] = panoramas * seen, seen
+        return canvas
+
     def paste(self, glimpse: Glimpse) -> None:
         lens, (pans, tilts, rays) = glimpse.lens, _pixels(self._sums.device)
         corner = math.hypot(

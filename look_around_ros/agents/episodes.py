@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from look_around_ros.agents.base import Agent, Gaps, Outlook, Prediction
+from look_around_ros.agents.canvas import Canvas
 from look_around_ros.agents.checks import check_expected_error, check_prediction, legal_scores
 from look_around_ros.agents.policies import Policy
 from look_around_ros.batch_random import BatchRandom
@@ -32,8 +33,8 @@ class Episodes:
         self.agent, self.policy, self.space, self.budget = agent, policy, space, budget
         self.rng = rng
         self.state: Any = None
-        self.moving = False
-        """Whether the agent gets frames on the way too."""
+        self.canvas: Canvas | None = None
+        """Given one, all frames are gathered there, and the agent gets that in their place."""
         self.visited = torch.zeros(rng.rows, 0, 2, device=space.device)
         self.seconds = torch.zeros(rng.rows, device=space.device)
         """[B] since the first glimpse."""
@@ -57,13 +58,16 @@ class Episodes:
             move = self.space.head.seconds(self.visited[:, -1].T, glimpse.pose.T)
             self.seconds = self.seconds + move * self.active
         self.visited = torch.cat([self.visited, (glimpse.pose if aim is None else aim)[:, None]], 1)
-        observe = self.agent.observe_moving if self.moving else self.agent.observe
-        self.state = observe(self.state, glimpse)
+        if self.canvas:
+            self.observe_on_the_way(glimpse)
+        else:
+            self.state = self.agent.observe(self.state, glimpse)
 
     def observe_on_the_way(self, glimpse: Glimpse) -> None:
-        """Take in a frame from between two stops, if the agent has a use for it."""
-        if self.moving:
-            self.state = self.agent.observe_moving(self.state, glimpse)
+        """Take in a frame from between two stops."""
+        assert self.canvas
+        self.canvas.paste(glimpse)
+        self.state = self.agent.from_canvas(self.canvas)
 
     def scores(self, wanted: Tensor | None = None) -> Tensor:
         """[B, C] the policy's scores; -inf where a candidate is out of reach or out of time.

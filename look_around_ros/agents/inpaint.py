@@ -17,10 +17,12 @@ class InpaintAgent(Agent[Canvas]):
     """Sweeps, and fills by Telea's method, wrapped at the seam. It has no weights."""
 
     own_policy = "sweep"
-    moving_detail = HEIGHT
 
     def observe(self, state: Canvas | None, glimpse: Glimpse) -> Canvas:
         return (state or Canvas(len(glimpse.pose), glimpse.pose.device)).plus(glimpse)
+
+    def from_canvas(self, canvas: Canvas) -> Canvas:
+        return canvas
 
     def score(self, state: Canvas, outlook: Outlook) -> Tensor:
         return sweep(state, outlook)

@@ -15,7 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", type=Path, metavar="DATA")
     add(
-        "--task", default="sphere", help="sphere (default), viewgrid, objects, turntable or patches"
+        "--task",
+        default="sphere",
+        help="sphere (default), seconds, viewgrid, objects, turntable or patches",
     )
     add("--agent", nargs="+", action="extend", help="one or more agents (default: the shipped one)")
     add("--policy", nargs="+", action="extend", choices=POLICIES, metavar="POLICY",
@@ -31,9 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also show the best fixed pattern, found anew on this many train scenes")  # fmt: skip
     add("--json", action="store_true", help="print JSON instead of a table")
     add("--report", type=Path, metavar="FILE", help="also write an HTML report")
-    add_flags(parser, "where", AgentChoice, omit=("agent", "policy", "goal"))
+    add("--plot", type=Path, metavar="FILE", help="also write the report's curves as a PNG")
+    add_flags(parser, "where", AgentChoice, omit=("agent", "policy", "goal", "capture"))
     add_flags(parser, "when to stop", Budget, omit=("target_error",))
-    add_flags(parser, "camera of the sphere task", IdealCamera)
+    add_flags(parser, "camera of the tasks sphere and seconds", IdealCamera)
 
 
 def main(args: argparse.Namespace) -> int:
@@ -41,7 +44,7 @@ def main(args: argparse.Namespace) -> int:
 
     from look_around_ros.learning.benchmark import compare
 
-    if args.report:  # If its library is missing, say so before minutes of work.
+    if args.report or args.plot:  # If its library is missing, say so before minutes of work.
         importlib.import_module("look_around_ros.results.report")
     result = compare(
         args.data,
@@ -54,9 +57,11 @@ def main(args: argparse.Namespace) -> int:
         rivals=args.rivals,
         fit=args.fit,
         device=args.device or "auto",
-        curves=bool(args.json or args.report),
+        curves=bool(args.json or args.report or args.plot),
     )
     print(json.dumps(result.details) if args.json else result, flush=True)
     if args.report:
         result.write_report(args.report)
+    if args.plot:
+        result.write_plot(args.plot)
     return 0

@@ -14,6 +14,7 @@ from look_around_ros.errors import InputError, unknown
 from look_around_ros.files import write_whole
 from look_around_ros.learning.comparison import score_methods
 from look_around_ros.learning.lineup import Lineup
+from look_around_ros.learning.seconds import beliefs, check_seconds, score_seconds
 from look_around_ros.learning.strips import strips
 from look_around_ros.learning.tasks import make_task
 from look_around_ros.results import tables
@@ -39,7 +40,7 @@ class Score:
     """After the last glimpse, by the task's metric."""
     interval: Interval | None
     errors: tuple[float, ...]
-    """After each glimpse."""
+    """After each glimpse or, on the task `seconds`, under each of a few budgets."""
     glimpses: float
     seconds: float
     first_minus_this: float | None
@@ -72,6 +73,14 @@ class Comparison:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, report(self.details, self._draw_episodes()))
 
+    def write_plot(self, path: str | Path) -> None:
+        """The report's curves alone, as a PNG."""
+        from look_around_ros.results.report import charts
+
+        path = Path(path).expanduser()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, charts(self.details))
+
 
 def compare(
     data: str | Path,
@@ -99,16 +108,24 @@ def compare(
     everything = open_set(data, photos=benchmark.subject.seen_in_patches)
     lineup = Lineup(benchmark, everything, data, split)
     named = _by_name(agents) or _by_name(benchmark.subject.default_agent)
-    methods = lineup.methods(named, policies, rivals, fit, pick_device(device))
-    scored = lineup.scored()
-    details = score_methods(methods, benchmark, scored.scenes, curves) | scored.facts()
+    if benchmark.name == "seconds":
+        check_seconds(benchmark, policies)
+        methods = lineup.methods(named, policies, False, None, pick_device(device))
+        scored, peers = lineup.scored(), lineup.peers(fit) if rivals else None
+        details = score_seconds(methods, benchmark, scored.scenes, peers, curves)
+        draw = functools.partial(beliefs, methods[0], benchmark, scored.scenes)
+    else:
+        methods = lineup.methods(named, policies, rivals, fit, pick_device(device))
+        scored = lineup.scored()
+        details = score_methods(methods, benchmark, scored.scenes, curves)
+        draw = functools.partial(strips, methods, benchmark, scored.scenes)
     return Comparison(
         tuple(map(_score, details["methods"])),
         benchmark.metric,
         len(scored.scenes),
         scored.not_held_out,
-        details,
-        functools.partial(strips, methods, benchmark, scored.scenes),
+        details | scored.facts(),
+        draw,
     )
 
 

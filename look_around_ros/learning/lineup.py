@@ -16,6 +16,7 @@ from look_around_ros.errors import InputError
 from look_around_ros.learning.comparison import Method
 from look_around_ros.learning.plans import fit_fixed, fit_large_action, has_plan
 from look_around_ros.learning.provenance import Provenance, Scored, held_out, with_splits
+from look_around_ros.learning.seconds import FITTED_ON, Peers
 from look_around_ros.learning.tasks import Task
 from look_around_ros.settings.choices import PEEKING_POLICIES
 from look_around_ros.worlds.sets import SceneSet
@@ -92,6 +93,13 @@ class Lineup:
                 make_policy(policy, agent, task.space(agent, device))
             methods.append(Method(name, agent, policy))
         return methods
+
+    def peers(self, fit: int | None) -> Peers:
+        """Where a split is missing, they are tuned on the scored scenes, which favours them."""
+        if fit is not None and fit < 1:
+            raise InputError(f"--fit needs at least one scene, not {fit}")
+        val, train = (self._everything.split(split) or self._scenes for split in ("val", "train"))
+        return Peers(val.across_places(96), train.across_places(fit or FITTED_ON))
 
     def scored(self) -> Scored:
         """What a method has learned from is left out, unless `--split` asks for it."""

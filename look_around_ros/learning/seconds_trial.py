@@ -53,6 +53,16 @@ class SecondsTrial(SphereTrial):
         self._mosaic.paste(glimpse := self._glimpse(poses))
         return glimpse
 
+    def follow(self, route: Tensor) -> Canvas:
+        """The frames at the poses of one `route` [T, 2], in every scene."""
+        self.restart(route[:1].expand(self.scenes, -1))
+        assert isinstance(self._mosaic, Canvas)
+        lens = self.space.lens
+        for pose in route[:, None]:  # The scenes share the rays of one pose.
+            views = self.world.views(pose[None], lens, lens.size_matching(self.world.height))
+            self._mosaic.paste(Glimpse(views[:, 0], pose.expand(self.scenes, -1), lens))
+        return self._mosaic
+
     def seen_share(self) -> Tensor:
         """[B] of the sphere."""
         assert self._mosaic

@@ -11,6 +11,10 @@ from look_around_ros.planning.unseen import WANTED, Unseen
 from look_around_ros.settings.motion import wrap
 
 _MOST_LEGS = 24
+_LEANS = (1.0, 0.6, 0.3, 0.0)
+"""The share of a zigzag's pan that passes while it tilts."""
+_REACHES = ((0.0, 0.0), (0.09, -0.18))
+"""Views by which its first turns, and its later ones, go further. A pole needs but one visit."""
 _CORNER = math.radians(12)
 """The travel that is lost in braking for a corner."""
 
@@ -75,18 +79,16 @@ def _zigzags(unseen: Unseen, start: Array) -> Iterator[Array]:
     fewest = max(1, int(span / (1.3 * wide)))
     if top[1] <= low[1] or span <= 0 or fewest > _MOST_LEGS:
         return
-    tilts = [top[1], low[1]] if start[1] >= (top[1] + low[1]) / 2 else [low[1], top[1]]
+    ends = [top[1], low[1]] if start[1] >= (top[1] + low[1]) / 2 else [low[1], top[1]]
     first, way = (low[0], 1) if start[0] < (low[0] + top[0]) / 2 else (top[0], -1)
-    for legs, lean in itertools.product(range(fewest, 2 * fewest + 3), (1.0, 0.6, 0.3, 0.0)):
+    for legs, lean, reach in itertools.product(range(fewest, 2 * fewest + 3), _LEANS, _REACHES):
         step = span / legs if endless else way * span / legs
         middles = (start[0] if endless else first) + step * np.arange(legs + 1)
-        corners = np.array(
-            [
-                (middle + side * lean * step / 2, tilts[(leg + (side < 0)) % 2])
-                for leg, middle in enumerate(middles)
-                for side in (-1, 1)
-            ]
-        )
+        turns = np.arange(2 * legs + 2) // 2 - np.tile([1, 0], legs + 1)
+        tilts = np.array(ends)[turns % 2]
+        tilts += np.sign(tilts - np.mean(ends)) * np.where(turns < 2, *reach) * high
+        pans = (middles[:, None] + np.array([-0.5, 0.5]) * lean * step).flatten()
+        corners = np.column_stack([pans, tilts])
         if endless:  # The last leg is the rest of the first.
             corners[-1] = (middles[-1], start[1])
             corners = corners[1:]

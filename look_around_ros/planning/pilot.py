@@ -26,14 +26,18 @@ _AHEAD = 100
 """Steps that a route reaches past its settled part, braking aside."""
 _TOUR_BLUR = math.radians(1.4)
 """A pixel of the agent's guess, or a 32nd of a narrower view."""
-_BLUR_SPARE = 0.95, 1.3
+_BLUR_SPARE = 0.97, 1.3
 """Shares of the allowed blur: what a route aims for, and what a frame may have to count."""
 _FIRST_EXPOSURE = 0.003
 """Seconds, until it is measured."""
 _TOUR_STRIDE, _SWEEP_STRIDE = 0.6, 0.3
 """The most travel between frames, in views."""
+_DECIDING = 0.3
+"""Seconds that a stop takes besides the head's pause."""
 _PATIENCE = 80
 """Steps in which a tour must see something new."""
+_NARROW = math.radians(15)
+"""A narrower lens is swept in rows, if there is time to see everything so."""
 _SAMPLE = 2048
 
 
@@ -67,6 +71,8 @@ class Pilot:
         self._sample = self.unseen.directions
         """Of what was unseen when the route began."""
         self._unseen_before, self._failures = len(self.unseen), 0
+        self._dim = False
+        """Whether sharp frames need so slow a route that stops are quicker."""
 
     @property
     def light_changed(self) -> bool:
@@ -78,15 +84,18 @@ class Pilot:
         """Why a stop for each glimpse would now be quicker, if it would."""
         if self._failures > 1:
             return "too few of the frames on the way could be used"
-        stride, exposure = WANTED * self.unseen.view[0], self._shutter.exposure
-        by_stops = stride / (stride / self._head.speed + self._head.pause + 0.3)
-        if exposure and self._turning < (0.7 if self._is_sweep else 0.4) * by_stops:
+        if self._dim and (exposure := self._shutter.exposure):
             return f"exposures of {1000 * exposure:.3g} ms would blur the frames on the way"
         return None
 
     def see_on_the_way(self, frame: Frame) -> None:
         self._sight = Sight(frame.lens, frame.neck)
         self._shutter.see(frame)
+        stride = WANTED * self.unseen.view[0]
+        by_stops = stride / (stride / self._head.speed + self._head.pause + _DECIDING)
+        # A route sees more for its travel than stops do, and a tour's far more.
+        least = (0.7 if self._is_sweep else 0.4) * by_stops * (1.4 if self._dim else 1.0)
+        self._dim = self._shutter.exposure is not None and self._turning < least
         if frame.blur <= self._most_blur * _BLUR_SPARE[1]:
             self.unseen.see(np.array(frame.head_pose))
 
@@ -135,7 +144,9 @@ class Pilot:
     def _turning(self) -> float:
         """The most radians a second at which frames are sharp enough."""
         exposure = _FIRST_EXPOSURE if self._shutter.exposure is None else self._shutter.exposure
-        return min(2 * self._head.speed, self._most_blur * _BLUR_SPARE[0] / max(exposure, 1e-9))
+        return min(
+            math.sqrt(2) * self._head.speed, self._most_blur * _BLUR_SPARE[0] / max(exposure, 1e-9)
+        )
 
     def _paced(self, stride: float, speed: float = math.inf) -> Head:
         overlapping = stride * self.unseen.view.min() / self._shutter.interval
@@ -150,13 +161,15 @@ class Pilot:
         wishes: Wishes,
         ahead: Tensor,
     ) -> Array | None:
-        """None if it would see nothing of what is `ahead`."""
+        """None if a sweep is the better way to see what is `ahead`."""
         if len(self.unseen) < self._gained_at[1]:
             self._gained_at = beginning.ticks, len(self.unseen)
         head = self._paced(_TOUR_STRIDE, self._turning / math.sqrt(2))
         crossing = self.unseen.view.min() / (head.speed * STEP)
         stalled = beginning.ticks - self._gained_at[0] > max(_PATIENCE, 4 * crossing)
-        if stalled or (prospect := wishes.prospect()) is None:
+        sweeping = self.unseen.travel(ahead.shape[1]) / (head.speed * STEP)
+        time_for_all = self.unseen.view.min() < _NARROW and 1.3 * sweeping < steps_left < math.inf
+        if stalled or time_for_all or (prospect := wishes.prospect()) is None:
             return None
         weights: Tensor | float = 1.0
         if wishes.weights:

@@ -15,7 +15,7 @@ WANTED = 0.8
 """The share of a view that counts as within reach."""
 _OVERLAPPING = 0.9
 """The share that counts as seen, so that neighbouring views overlap and nothing slips through."""
-_POINTS_A_VIEW, _MOST_POINTS = 14, 2**17
+_POINTS_A_VIEW, _MOST_POINTS, _MOST_COUNTED = 14, 2**17, 2**14
 
 
 class Unseen:
@@ -45,6 +45,7 @@ class Unseen:
         self.centres: Array = grid.double().numpy()
         edges = sight.scaled(WANTED + 0.02).edges(torch.from_numpy(self.aims).float())
         visible = (edges * directions[:, None]).sum(-1).amin(1) > 0
+        self._area = spacing**2
         self.centres, self.directions = self.centres[visible.numpy()], directions[visible].T
 
     def __len__(self) -> int:
@@ -56,14 +57,19 @@ class Unseen:
         limits = Kinematics(self.head)
         return self.centres.clip(limits.low, limits.high)
 
+    def travel(self, points: int) -> float:
+        """Roughly the radians along rows that it takes to see so many."""
+        return float(points * self._area / (WANTED * self.view[1]))
+
     def held(self, poses: Array, directions: Tensor) -> Tensor:
         """[N] which of `directions` [3, N] the frames at `poses` [T, 2] would see."""
         return self._inner.depth(torch.tensor(poses).float(), directions) > 0
 
     def gains(self, poses: Array) -> Tensor:
-        """[T] how many points a frame at each of `poses` would see."""
+        """[T] how many of a sample of the points a frame at each of `poses` would see."""
         edges = self._inner.edges(torch.tensor(poses).float())
-        return torch.cat([((e @ self.directions).amin(1) > 0).sum(1) for e in edges.split(8)])
+        some = self.directions[:, :: len(self) // _MOST_COUNTED + 1].contiguous()
+        return torch.cat([((each @ some).amin(1) > 0).sum(1) for each in edges.split(8)])
 
     def see(self, pose: Array) -> None:
         if (seen := self.held(pose[None], self.directions)).any():

@@ -20,6 +20,11 @@ table { border-collapse: collapse }
 th, td { border-bottom: 1px solid #ccc; padding: .3em .8em; text-align: left }
 img { max-width: 100% } figure { margin: 1em 0 }
 """
+_BY_GLIMPSE = (
+    "The truth, then the belief after each glimpse. What was seen is outlined, the latest glimpse "
+    "in red."
+)
+_AT_THE_END = "The truth, then the belief at the end. What was seen is outlined."
 
 
 def report(result: dict[str, Any], episodes: list[tuple[str, Pixels]]) -> str:
@@ -31,9 +36,8 @@ def report(result: dict[str, Any], episodes: list[tuple[str, Pixels]]) -> str:
         *(f"<h2>{name}</h2>{table(rows)}" for name, rows in tables.other_metrics(result).items()),
         f"<p>{escape(tables.PEEKS)}</p>" if any(method["peeks"] for method in methods) else "",
         "<h2>Error and moves</h2>",
-        image(_charts(result), "error against glimpses, and the moves made"),
-        "<h2>Episodes</h2><p>The truth, then the belief after each glimpse. What was seen is "
-        "outlined, the latest glimpse in red.</p>",
+        image(charts(result), "the curves of the error"),
+        f"<h2>Episodes</h2><p>{_AT_THE_END if 'by_time' in methods[0] else _BY_GLIMPSE}</p>",
     ]
     for caption, strip in episodes:
         picture = image(pictures.png(strip), caption)
@@ -85,18 +89,21 @@ def curve(axes: Axes, method: dict[str, Any], x: list[float] | None, y: list[flo
     axes.grid(alpha=0.3)
 
 
-def rendered(figure: Figure) -> bytes:
+def rendered(figure: Figure, columns: int = 4) -> bytes:
     """As PNG, with a legend for the first axes."""
     file = io.BytesIO()
     lines = figure.axes[0].get_lines()
     with matplotlib.rc_context({"text.parse_math": False}):
         labels = [f" {line.get_label()}" for line in lines]  # A leading _ would hide one.
-        figure.legend(lines, labels, loc="outside lower center", ncols=4, frameon=False)
+        figure.legend(lines, labels, loc="outside lower center", ncols=columns, frameon=False)
         figure.savefig(file, format="png", dpi=110)
     return file.getvalue()
 
 
-def _charts(result: dict[str, Any]) -> bytes:
+def charts(result: dict[str, Any]) -> bytes:
+    """The curves of a comparison, as PNG."""
+    if "by_time" in result["methods"][0]:
+        return _against_time(result["methods"])
     methods, figure = result["methods"], Figure(figsize=(12, 4.4), layout="constrained")
     if names := list(methods[0].get("metrics", ())):  # Patches have no time and no elevation.
         for axes, name in zip(figure.subplots(1, len(names)), names, strict=True):
@@ -118,3 +125,15 @@ def _charts(result: dict[str, Any]) -> bytes:
     by_second.set(xlabel="seconds of motion")
     elevations.set(xlabel="elevation in degrees", ylabel="share of the moves")
     return rendered(figure)
+
+
+def _against_time(methods: list[dict[str, Any]]) -> bytes:
+    figure = Figure(figsize=(7.5, 5), layout="constrained")
+    axes = figure.subplots()
+    for method in methods:
+        curve(axes, method, method["seconds"], method["error"])
+        if all(intervals := [summary["interval"] for summary in method["by_time"]]):
+            axes.fill_between(method["seconds"], *zip(*intervals, strict=True), alpha=0.15, lw=0)
+    axes.get_lines()[0].set(linewidth=3)
+    axes.set(xlabel="budget in seconds", ylabel="mean squared error x1000", ylim=(0, None))
+    return rendered(figure, 3)

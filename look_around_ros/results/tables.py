@@ -28,6 +28,8 @@ def headline(result: dict[str, Any]) -> str:
 
 def rows(result: dict[str, Any]) -> list[list[str]]:
     """A heading and a row a method. Differences and ratios are paired with the first method."""
+    if "by_time" in result["methods"][0]:
+        return _rows_by_time(result["methods"])
     published = any("published" in method for method in result["methods"])
     table = [["agent / policy", "glimpses", "seconds", "error", "first - this", "first / this"]]
     if published:
@@ -40,6 +42,21 @@ def rows(result: dict[str, Any]) -> list[list[str]]:
         if published:
             row.append(figure(method.get("published"), None, 2))
         table.append(row)
+    return table
+
+
+def _rows_by_time(methods: list[dict[str, Any]]) -> list[list[str]]:
+    table = [["agent / policy", "seconds", "frames", "seen", "error", "expected", "first / this"]]
+    for index, seconds in reversed(list(enumerate(methods[0]["seconds"]))):
+        for method in methods:
+            summary, seen = method["by_time"][index], method.get("seen")
+            row = [method["name"], f"{seconds:g}", f"{method['frames'][index]:.0f}"]
+            row.append(f"{seen[index]:.0%}" if seen else "")
+            row.append(figure(method["error"][index], summary["interval"], 2))
+            expected = method.get("expected_error")
+            row.append(figure(expected and expected[index], None, 2))
+            ratio = summary.get("first_over_this")
+            table.append([*row, figure(ratio, summary.get("first_over_this_interval"), 3)])
     return table
 
 

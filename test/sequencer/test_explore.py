@@ -238,3 +238,11 @@ def test_a_simulated_4k_frame_shows_what_a_small_one_does():
     render = panorama_renderer(scene())
     large, small = (render(Pose(1.0, 0.3), LENS, size) for size in ((2880, 3840), (480, 640)))
     assert psnr(Image.fromarray(large).reduce(6), small) > 32
+
+
+def test_without_a_budget_sphere_looks_for_ten_seconds_without_stopping(tmp_path):
+    Image.fromarray(pixels(scene("interior"), (256, 128))).save("a.png")
+    episode = index(explore(tmp_path, "a.png"))
+    assert [glimpse["seconds"] for glimpse in episode["glimpses"]] == [0, 10]
+    assert [frame["t_s"] for frame in episode["route"]] == pytest.approx(np.arange(101) / 10)
+    assert (pixels(tmp_path / "out" / "a" / "seen.png") > 0).mean() > 0.7

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from look_around_ros.agents.base import Agent, Lesson, Outlook, Prediction, Prospect
-from look_around_ros.agents.canvas import HEIGHT, Canvas
+from look_around_ros.agents.canvas import Canvas
 from look_around_ros.agents.sphere.forecast import PARTS, Forecast, deviance
 from look_around_ros.agents.sphere.network import CANVAS, CELLS, FillNetwork
 from look_around_ros.agents.sphere.planner import Planner
@@ -53,7 +53,7 @@ class SphereState:
 
 class SphereAgent(Agent[SphereState]):
     Config = SphereConfig
-    detail, moving_detail = CANVAS, HEIGHT
+    detail = CANVAS
     error_scale: Tensor
 
     def __init__(self, config: SphereConfig) -> None:
@@ -82,10 +82,8 @@ class SphereAgent(Agent[SphereState]):
         canvas = torch.cat([colours * coverage, coverage], 1)
         return SphereState(canvas if state is None else state.canvas + canvas)
 
-    def observe_moving(self, state: SphereState | None, glimpse: Glimpse) -> SphereState:
-        frames = state.frames if state else Canvas(len(glimpse.pose), glimpse.pose.device)
-        assert isinstance(frames, Canvas), "the episode began without frames on the way"
-        return SphereState(frames.plus(glimpse))
+    def from_canvas(self, canvas: Canvas) -> SphereState:
+        return SphereState(canvas)
 
     def prospect(self, state: SphereState) -> Prospect:
         self._spared = self._spared or copy.deepcopy((self.strips or self).forecast).cpu().frozen()
