@@ -42,11 +42,13 @@ class Filming:
         self._period = 1 / world.settings.sim_rate
         self._middle = (world.settings.sim_exposure + world.settings.sim_readout) / 2
         self._next, self._exposed = world.time + self._period, world.time
+        # The first frame is slow, and would hold up the heartbeats of an episode.
+        self._thread.submit(self._expose, world.past(), world.time, False).result()
 
     @property
     def overdue(self) -> bool:
-        """Whether a frame that should have arrived by now is still being rendered."""
-        return any(due <= self._world.time and not shot.done() for due, shot in self._in_flight)
+        """Whether a frame that should have arrived by now has not."""
+        return bool(self._in_flight) and self._in_flight[0][0] <= self._world.time
 
     def advance(self, seconds: float, colour: bool, depth: bool) -> None:
         """Advance the world, and expose frames on the way if any kind of them is wanted."""
@@ -62,9 +64,8 @@ class Filming:
         world.advance(end - world.time)
 
     def arrivals(self) -> Iterator[Shot]:
-        flying = self._in_flight
-        while flying and flying[0][0] <= self._world.time and flying[0][1].done():
-            yield flying.popleft()[1].result()
+        while self.overdue and self._in_flight[0][1].done():
+            yield self._in_flight.popleft()[1].result()
 
     def close(self) -> None:
         for _, shot in self._in_flight:

@@ -45,6 +45,7 @@ class Renderer:
 
     def __init__(self) -> None:
         self._model: Any = None
+        self._assets: tuple[int, int] | None = None
         self._buffer = 0, 0
         self._contexts: list[Any] = []
         self._latest: tuple[Any, tuple[Pixels, Depth]] | None = None
@@ -107,13 +108,16 @@ class Renderer:
         return pixels[::-1].copy(), depth[::-1]
 
     def _prepare(self, model: Any, size: tuple[int, int]) -> None:
-        if model is not self._model:
+        """Loading meshes and textures is slow and holds up other threads, so they are kept."""
+        if (assets := (model.nmesh, model.ntex)) != self._assets:
             _free(self._contexts)
             self._contexts.append(mujoco.GLContext(16, 16))
             self._contexts[0].make_current()
             self._contexts.append(mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50))
             self._contexts[1].readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
-            self._model, self._data, self._buffer = model, mujoco.MjData(model), (0, 0)
+            self._assets, self._buffer = assets, (0, 0)
+        if model is not self._model:
+            self._model, self._data = model, mujoco.MjData(model)
             self._scene = mujoco.MjvScene(model, _MOST_GEOMS)
         self._contexts[0].make_current()
         if size[0] > self._buffer[0] or size[1] > self._buffer[1]:
