@@ -11,13 +11,13 @@ from look_around_ros.errors import Fault, InputError
 from look_around_ros.geometry.neck import Array, angle_between
 from look_around_ros.rig.calibration import LensSource
 from look_around_ros.rig.camera_lag import History
-from look_around_ros.rig.camera_poses import BaseMoved
 from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.joints import STILL
 from look_around_ros.rig.pauses import TICK
 from look_around_ros.rig.protocol import stamp_ns
 from look_around_ros.rig.separation import Backdrop
+from look_around_ros.rig.travel import BaseMoved
 from look_around_ros.settings.motion import Head, Pose, wrap
 from look_around_ros.settings.rig import Rig
 

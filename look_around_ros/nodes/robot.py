@@ -19,7 +19,7 @@ from look_around_ros.rig.urdf import Urdf
 
 STATIC = QoSProfile(depth=100, reliability=RESULT.reliability, durability=RESULT.durability)
 MOTION = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
-_PATIENCE = 3.0
+_PATIENCE = 2.0
 """Seconds for which a source that should be there is waited for."""
 _TF_ROUND = 0.3
 """Seconds in which all of TF's publishers have spoken."""

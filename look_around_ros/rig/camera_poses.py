@@ -1,6 +1,5 @@
 """The camera's pose in the fixed frame at any recent time. Times are on a steady clock."""
 
-import dataclasses
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -8,24 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from look_around_ros.errors import Fault, InputError
+from look_around_ros.errors import Fault
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.neck import Aim, Array, Neck, Vector, angle_between
 from look_around_ros.rig.chains import Angles, inverse
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.rig.layout import Layout, find_layout
 from look_around_ros.rig.mounting import head_steps, neck_along
-from look_around_ros.rig.transforms import Transforms
+from look_around_ros.rig.transforms import BODY, Transforms
+from look_around_ros.rig.travel import Travel
 from look_around_ros.settings.motion import ENDLESS_HEAD, Pose, wrap
 from look_around_ros.settings.rig import Rig
 
-_OFF_CENTRE = 0.3
-"""Metres. A turn on the spot may swing a camera this far out, by up to twice `max_drive`."""
-_UNNOTICED_TURN = math.radians(1)
-
-
-class BaseMoved(Fault):
-    """So far that later frames do not belong with the earlier ones."""
+_CLEAR_TURN = math.radians(5)
 
 
 @dataclass(frozen=True)
@@ -61,15 +55,16 @@ class CameraPoses:
         self.awaited = ""
         """Why the first glimpse has to wait for a source that has not been heard yet."""
         self._found: tuple[tuple[int, str], Layout] | None = None
-        self._start: _Start | None = None
-        self._late: _Start | None = None
+        self._kept: Layout | None = None
+        self._travel: Travel | None = None
+        self._loose: Travel | None = None
         self._first_view: tuple[Pose, Array] | None = None
         self._turns = {axis.joint: 0.0 for axis in rig.axes}
 
     @property
     def layout(self) -> Layout:
         """Raises InputError if the robot's description is unclear."""
-        return self._start.layout if self._start else self.present_layout()
+        return self._kept or self.present_layout()
 
     @property
     def upright_deg(self) -> float:
@@ -119,15 +114,17 @@ class CameraPoses:
         return self.lack_of_frame() or self.layout.chain.lack(time, self.held(resting))
 
     def lack_of_frame(self) -> str:
-        return "" if self._start else self.awaited or self.layout.lack
+        return "" if self._kept else self.awaited or self.layout.lack
 
     def taken(self, time: float, resting: Pose) -> None:
         """A glimpse was taken. The first is the panorama's centre."""
-        if self._start is None:
-            layout = self.layout
-            moves = layout.chain.needs(self.held(resting))
-            poses = layout.chain.along(np.array([time]), self.held(resting)) if moves else None
-            self._start = _Start.of(layout, [pose[0] for pose in poses] if poses else None)
+        if self._kept is None:
+            layout = self._kept = self.layout
+            if layout.carrier.needs({}):
+                poses = layout.chain.along(np.array([time]), self.held(resting))
+                self._travel = Travel(
+                    layout.carrier, poses[len(layout.carrier.down)][0], poses[-1][0]
+                )
         self._check_head_shows(resting)
         for joint, angle in self.rig.angles(resting).items():
             if readings := self.transforms.angles[joint]:  # The driver knows which turn they mean.
@@ -135,17 +132,13 @@ class CameraPoses:
                 self._turns[joint] = error - wrap(error)
 
     def check_travel(self, time: float | None = None) -> None:
-        """Raises Fault if the base, at `time` or as last heard, is too far from where it began."""
-        if self._start is None:
-            return
-        shift, turn = self._start.motion(time)
-        if not (self._start.layout.follows_base or self.rig.fixed_frame):
-            self._check_late_odometry()
-        if shift > self._allowed(turn):
-            raise BaseMoved(
-                f"the base drove, and moved the camera by more than {self._allowed(turn):.2f} m, "
-                "which would spoil the panorama"
-            )
+        """Raises BaseMoved if the base, at `time` or as last heard, is too far from its start."""
+        if self._travel:
+            self._travel.refuse_driving(time, self.rig.max_drive)
+        if self._kept and not (self._kept.follows_base or self.rig.fixed_frame):
+            self._loose = self._loose or self._loose_odometry()
+            if self._loose:
+                self._loose.refuse_any(self._kept.fixed_frame, self.rig.max_drive)
 
     def _check_head_shows(self, pose: Pose) -> None:
         """TF may hang the camera on some other joint than the head's."""
@@ -156,32 +149,23 @@ class CameraPoses:
         on_carrier = (inverse(poses[len(layout.carrier.down)]) @ poses[-1])[:3, :3]
         self._first_view = first_pose, first = self._first_view or (pose, on_carrier)
         turned = ENDLESS_HEAD.distance(first_pose, pose)
-        if turned > 5 * _UNNOTICED_TURN and angle_between(first, on_carrier) < _UNNOTICED_TURN:
+        if turned > _CLEAR_TURN and angle_between(first, on_carrier) < _CLEAR_TURN / 5:
             raise Fault(
                 f"the head has turned, but in TF {layout.camera_frame} has not: mend that, or "
                 "set poses to settings"
             )
 
-    def _allowed(self, turn: float) -> float:
-        swing = 2 * _OFF_CENTRE * math.sin(turn / 2)
-        return self.rig.max_drive + min(swing, 2 * self.rig.max_drive)
-
-    def _check_late_odometry(self) -> None:
-        assert self._start
-        if self._late is None:
-            try:
-                layout = self.present_layout()
-            except InputError:
-                return
-            if not layout.follows_base:
-                return
-            self._late = _Start.of(layout, layout.chain.as_last_heard({}))
-        shift, turn = self._late.motion(None)
-        if turn > _UNNOTICED_TURN or shift > self.rig.max_drive:
-            raise BaseMoved(
-                f"the base moved, but {self._late.layout.fixed_frame} was first heard after the "
-                f"episode had begun in {self._start.layout.fixed_frame}"
-            )
+    def _loose_odometry(self) -> Travel | None:
+        """Of a base that may well carry the head, though the fixed frame does not allow for it."""
+        tree = self.transforms
+        if not (self.rig.looks_at.camera_turns and tree.odometry_frames):
+            return None
+        for base in (self.layout.fixed_frame, *sorted(BODY)):
+            chain = tree.chain(base, tree.prefix + "odom")
+            if chain and chain.needs({}):
+                pose = chain.as_last_heard({})[-1]
+                return Travel(chain, pose, pose)
+        return None
 
     def present_layout(self) -> Layout:
         tree = self.transforms
@@ -199,28 +183,3 @@ class CameraPoses:
             for joint, turns in self._turns.items()
         }
         return None if math.isnan(sum(angles.values())) else self.rig.pose(angles)
-
-
-@dataclasses.dataclass(frozen=True)
-class _Start:
-    """Where the head's carrier was at first, and the camera on it."""
-
-    layout: Layout
-    carrier: Array | None = None
-    camera: Array | None = None
-
-    @classmethod
-    def of(cls, layout: Layout, poses: list[Array] | None) -> "_Start":
-        if poses is None or not layout.carrier.needs({}):
-            return cls(layout)
-        carrier = poses[len(layout.carrier.down)]
-        return cls(layout, carrier, inverse(carrier) @ poses[-1][:, 3])
-
-    def motion(self, time: float | None) -> tuple[float, float]:
-        """The metres and radians by which the carrier has moved the camera since."""
-        if self.carrier is None or self.camera is None:
-            return 0.0, 0.0
-        chain = self.layout.carrier
-        now = chain.as_last_heard({})[-1] if time is None else chain.at(np.array([time]))[0]
-        shift = np.linalg.norm((now - self.carrier) @ self.camera)
-        return float(shift), float(angle_between(now[:3, :3], self.carrier[:3, :3]))

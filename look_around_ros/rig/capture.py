@@ -90,6 +90,8 @@ class Capture:
         self.is_unplaced = False
         self.waiting = f"no frame on {self.rig.image_topic}"
         self._refusal, self._known_wait, self._fit = "", 0.0, None
+        if not self.rig.feedback:
+            self.poses.transforms.add_angles(self.rig.angles(pose), now)
         if not self.rig.feedback and (latest := self._history.latest):
             travel = max(abs(a - b) for a, b in zip(pose, latest.pose, strict=True))
             start = self._stop - math.degrees(travel) / self.rig.speed - REST_SPAN
@@ -143,9 +145,9 @@ class Capture:
         """Raises Fault once it has driven too far."""
         with contextlib.suppress(InputError):  # A frame's refusal names it.
             self._base.tick(now)
-        if self.pose is not None and self._base.moved_at > self._since:
-            moving = min(self._base.moved_at - self._since, PATIENCE)
-            self._known_wait = max(self._known_wait, moving)
+        held_up = now if self.poses.awaited else self._base.moved_at
+        if self.pose is not None:
+            self._known_wait = max(self._known_wait, min(held_up - self._since, PATIENCE))
 
     def _keep_time(self, now: float) -> None:
         if self._notices_pauses:

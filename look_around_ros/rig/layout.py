@@ -13,6 +13,7 @@ from look_around_ros.rig.mounting import (
     find_mount,
     head_steps,
     plain_steps,
+    settings_fit,
     settings_prevail,
     zero,
 )
@@ -69,7 +70,9 @@ def find_layout(rig: Rig, tree: Transforms, image_frame: str, without_joints: bo
         trusted = not settings_prevail(rig, mount)
     else:
         # Another `description_topic` is the way to set a wrong URDF aside, and its TF with it.
-        trusted = without_joints or not any(map(rig.states, (*GEOMETRY, "description_topic")))
+        trusted = without_joints or not any(
+            map(rig.states, (*GEOMETRY, "description_topic", "feedback"))
+        )
     layout = _by_description(rig, tree, mount) if mount and trusted else None
     return layout or _by_settings(rig, tree, mount)
 
@@ -83,7 +86,7 @@ def _by_description(rig: Rig, tree: Transforms, mount: Mount) -> Layout | None:
     else:
         count = max((n + 1 for n, step in enumerate(chain.down) if step.child == base), default=0)
     if any(_never_heard(rig, step) for step in chain.down[count:]):
-        if rig.fixed_tilt is not None:  # The URDF's tilt joint is set by hand.
+        if settings_fit(rig, mount.neck):  # A joint that is set by hand.
             return None
     elif not (follows or rig.fixed_frame):
         # Without the angle of a joint that carries the head, only what lies below it is known.

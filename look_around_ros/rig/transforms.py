@@ -33,7 +33,7 @@ TF, ODOMETRY = "tf2_msgs/msg/TFMessage", "nav_msgs/msg/Odometry"
 DESCRIPTION = "std_msgs/msg/String"
 _LONGEST_DELAY, _LONGEST_JOINT_DELAY = 10.0, 1.0
 """An older stamp is taken to be on another clock."""
-_BODY = {"base_link", "base_footprint"}
+BODY = {"base_link", "base_footprint"}
 """Two names for a mobile base. They differ only in height."""
 
 
@@ -124,7 +124,7 @@ class Transforms:
             # Its child need not be the root: a URDF often has base_footprint above base_link.
             inner = self._without_odometry(step.child)
             top = inner[0].parent if inner else step.child
-            if step.parent not in {root, *below} and (top == root or {top, root} <= _BODY):
+            if step.parent not in {root, *below} and (top == root or {top, root} <= BODY):
                 origin = inverse(Chain(tuple(inner)).as_last_heard({})[-1])
                 joined = dataclasses.replace(step, child=root, origin=origin)
                 return [*self._without_odometry(step.parent), joined, *steps]

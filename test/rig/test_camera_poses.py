@@ -1,5 +1,6 @@
 """The camera's pose comes from the robot's description, or is not given at all."""
 
+import contextlib
 import math
 from types import SimpleNamespace as Message
 
@@ -218,8 +219,24 @@ def test_a_base_that_carries_the_camera_far_ends_the_episode(reach, base):
 
 def test_odometry_that_begins_late_does_not_let_the_base_turn_unnoticed():
     moved(neck(), base_at(20), base_at(20), heard_first=False)
-    with pytest.raises(Fault, match="odom was first heard after"):
+    with pytest.raises(Fault, match="odom was not joined to base_link"):
         moved(neck(), base_at(20), base_at(25), heard_first=False)
+
+
+@pytest.mark.parametrize("fixed_frame", [None, "ptu_base_link"])
+def test_a_base_that_nothing_joins_to_the_head_may_move_only_if_the_settings_say_so(fixed_frame):
+    poses = CameraPoses(Rig(base_frame="ptu_base_link", fixed_frame=fixed_frame))
+    poses.taken(0, REST)
+    with contextlib.nullcontext() if fixed_frame else pytest.raises(Fault, match="not joined"):
+        for time in (1, 2):
+            poses.transforms.hear_odometry(odometry(base_at(9 * time), time), time, time)
+            poses.check_travel()
+
+
+def test_a_camera_on_a_joint_that_is_set_by_hand_is_placed_by_the_settings():
+    robot = neck()
+    robot.links[3].joint = "clamp"
+    assert described(robot).at(0, REST).pose == REST
 
 
 def test_tf_in_which_the_camera_does_not_turn_with_the_head_is_refused():
