@@ -16,7 +16,7 @@ _DELAY, _DRIFT, _READOUT, _SCALE, _FRAMES = range(5)
 The scale is of the pictures' motion, which parallax and a roughly known lens make differ from 1.
 """
 _FIRST_DRIFT, _FIRST_SCALE = 0.002, 0.04
-_WANDERING = np.array([0.002, 1e-4, 2e-4, 0.02])
+_WANDERING = np.array([0.002, 1e-4, 2e-4, 0.035])
 """How far each of those may change in a second."""
 _LEAST_JITTER = 0.001
 _NOISE = math.radians(0.03), math.radians(0.5)
