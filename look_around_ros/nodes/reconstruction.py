@@ -19,7 +19,6 @@ from std_srvs.srv import Trigger
 
 from look_around_ros.agents.checkpoint import load_chosen
 from look_around_ros.errors import InputError, MissingExtraError, describe
-from look_around_ros.explorer import rehearse
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.display import Display
 from look_around_ros.nodes.follower import Follower
@@ -28,7 +27,7 @@ from look_around_ros.nodes.view import View
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.glimpse_parts import FRAME_PARTS, PARTS, GlimpseParts, StampedFrame
 from look_around_ros.rig.protocol import LOOKING, MOVING, EpisodeState, ScoresLabel
-from look_around_ros.sequencer.agent_work import AgentWork
+from look_around_ros.sequencer.agent_work import AgentWork, rehearse
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import ENDLESS_HEAD
 
@@ -91,6 +90,7 @@ class ReconstructionNode(Follower):
             return
 
         def finish() -> None:
+            self._display.show_end()
             work.finish(reason, state.decision_ms if state else ())
             if work.folder.glimpses:
                 self.get_logger().info(f"{reason}: saved in {work.folder.path}")
@@ -131,6 +131,8 @@ class ReconstructionNode(Follower):
             self._run(work, functools.partial(self._see, work, label, frame, glimpse.stamp_ns))
 
     def _on_part(self, part: str, message: Any) -> None:
+        if part == "glimpse":
+            self._display.camera_frame = message.header.frame_id
         glimpse = self._parts.add(part, message)
         if glimpse and glimpse.stamp_ns != self._latest_stamp:
             self._latest_stamp = glimpse.stamp_ns

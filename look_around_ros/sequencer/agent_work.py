@@ -7,8 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from look_around_ros.agents.base import Agent
 from look_around_ros.explorer import Decision
+from look_around_ros.geometry.lens import Lens
 from look_around_ros.goals.loading import load_goal
 from look_around_ros.moving_explorer import (
     KEPT_LEAD,
@@ -20,7 +23,11 @@ from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.glimpse_parts import StampedFrame
 from look_around_ros.rig.protocol import MOVING, EpisodeState, ScoresLabel
+from look_around_ros.settings.budget import Budget
+from look_around_ros.settings.camera import DEFAULT_FOV
 from look_around_ros.settings.choices import AgentChoice
+from look_around_ros.settings.graph import Graph
+from look_around_ros.settings.motion import Head, Pose
 
 _MOST_WAITING = 40
 _MOST_WAITING_BYTES = 256 * 2**20
@@ -124,3 +131,15 @@ class AgentWork:
     def _fall_back(self) -> None:
         if self._state.still_because and isinstance(self.explorer, MovingExplorer):
             self.explorer.stop_for_each_glimpse(self._state.still_because)
+
+
+def rehearse(agent: Agent[Any], graph: Graph) -> None:
+    """Decide once on a blank frame, so that what cannot work fails now and the rest is warm."""
+    choice, goal = graph.choice, load_goal(graph.choice.goal)
+    moving = choice.captures_moving(graph.budget, graph.rig.looks_at)
+    budget = Budget(seconds=2) if moving else Budget()
+    explorer = make_explorer(agent, choice, Head(), budget, goal=goal, moving=moving)
+    pixels, lens = np.zeros((480, 640, 3), np.uint8), Lens.from_fov(*graph.rig.fov or DEFAULT_FOV)
+    mask = pixels[..., 0] if explorer.subject.has_mask else None
+    explorer.see(Frame(pixels, Pose(0.0, 0.0), lens, mask=mask))
+    explorer.predict()
