@@ -41,12 +41,9 @@ class Mosaic:
 
     def complete(self, prediction: Tensor) -> Tensor:
         """The seen pixels, and elsewhere `prediction` [B, 3, h, 2h], bent to meet their edge."""
-        seen, pixels, height = self.seen, self.pixels, self.height
-        while height > _FINEST_JOIN and height % 2 == 0:
-            height //= 2
-        fill, weights = sphere.resize(prediction, height), sphere.resize(seen.float(), height)
-        fill = fill + _spread(sphere.resize(pixels, height) - fill * weights, weights)
-        return torch.where(seen, pixels, sphere.resize(fill.clamp(0, 1), self.height))
+        seen, pixels, height = self.seen, self.pixels, joining_height(self.height)
+        fill = bent_to_meet(prediction, *(sphere.resize(x, height) for x in (pixels, seen.float())))
+        return torch.where(seen, pixels, sphere.resize(fill, self.height))
 
     def recording(self) -> NDArray[np.uint8]:
         """[H, 2H, 4] the first panorama's colours, and 255 where they were seen."""
@@ -67,6 +64,19 @@ class Mosaic:
             return [slice(a, b) for a, b in (ends * self.height // blocks).tolist()]
 
         return [(rows, columns) for rows in runs(near.any(1)) for columns in runs(near.any(0))]
+
+
+def joining_height(height: int) -> int:
+    """At which a guess is joined to a panorama of `height`."""
+    while height > _FINEST_JOIN and height % 2 == 0:
+        height //= 2
+    return height
+
+
+def bent_to_meet(prediction: Tensor, pixels: Tensor, seen: Tensor) -> Tensor:
+    """`prediction` at the size of `pixels`, which are black but for the share that was `seen`."""
+    fill = sphere.resize(prediction, pixels.shape[-2])
+    return (fill + _spread(pixels - fill * seen, seen)).clamp(0, 1)
 
 
 def _spread(weighted: Tensor, weights: Tensor) -> Tensor:

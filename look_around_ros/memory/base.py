@@ -51,7 +51,7 @@ class Memory(ABC):
 
     def __init__(self) -> None:
         self.is_sweep = False
-        """Whether a sweep fills it. A scene is then kept finer, and saved as a recording."""
+        """Whether a sweep fills it. A scene is then also saved as a recording."""
 
     @abstractmethod
     def add(self, frame: Frame, device: torch.device, detail: int | None) -> Glimpse:
@@ -72,6 +72,10 @@ class Memory(ABC):
     def seen_share(self) -> float | None:
         """How much of the subject was seen, from 0 to 1, if that can be told. It is quick."""
         return None
+
+    def notices(self) -> list[str]:
+        """Lines for the user, on what the frames have shown of the rig since the last call."""
+        return []
 
     @abstractmethod
     def latest(self) -> Glimpse:

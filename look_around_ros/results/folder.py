@@ -1,5 +1,6 @@
 """An episode's folder. docs/formats.md describes what is in it."""
 
+import contextlib
 import dataclasses
 import json
 from pathlib import Path
@@ -17,7 +18,7 @@ from look_around_ros.memory.base import Belief
 from look_around_ros.results import pictures
 from look_around_ros.results.subject_files import FILES_OF
 from look_around_ros.rig.frame import Frame, Pixels
-from look_around_ros.settings.file_kinds import EPISODE_FORMAT
+from look_around_ros.settings.file_kinds import EPISODE_FORMAT, EPISODE_INDEX
 from look_around_ros.settings.motion import Pose
 
 _MOST_ANIMATED = 100
@@ -32,8 +33,9 @@ class EpisodeFolder:
         self.glimpses: list[dict[str, Any]] = []
         self._explorer, self._about = explorer, about
         self._subject_files = FILES_OF[explorer.subject]()
-        self._route: list[dict[str, Any]] = []
-        self._first_time: float | None = None
+        self._log = self._subject_files.log(explorer.memory)
+        self._notices: list[str] = []
+        self._told, self._has_moved_on = 0, False
         self._animation: list[Image.Image] = []
         self._prediction: Prediction | None = None
         """After the latest glimpse that was added. It outlives an agent that fails later."""
@@ -45,7 +47,7 @@ class EpisodeFolder:
     @torch.no_grad()
     def add(self, frame: Frame, decision: Decision, decision_ms: float, **more: Any) -> None:
         """Record the frame that the explorer has just seen, with `more` facts about it."""
-        self._prediction = self._explorer.predict()
+        self._prediction, self._has_moved_on = self._explorer.predict(), False
         name = f"glimpses/{len(self.glimpses):03}.png"
         if not self.glimpses:
             self.path = fresh_folder(self.path)
@@ -53,8 +55,7 @@ class EpisodeFolder:
         before, self.shown = self.shown, self._explorer.belief()
         number = len(self.glimpses) + 1
         self.caption = self._subject_files.caption(number, frame, decision.expected_error)
-        animated = pictures.animation_frame(self.shown, before, self.caption)
-        self._animation[min(len(self._animation), _MOST_ANIMATED - 1) :] = [animated]
+        self._animate(before, self.caption)
 
         write_whole(self.path / name, pictures.png(frame.image()))
         self._subject_files.add(frame, name, self.shown)
@@ -71,12 +72,14 @@ class EpisodeFolder:
                 **more,
             }
         )
-        self._note(frame)
-        self._write_index("unfinished")
+        self._log.add_stop(frame, decision.seconds, name)
+        self._log.write(self.path)
+        self._write_index("unfinished", {})
 
     def add_on_the_way(self, frame: Frame) -> None:
         """Record a frame from between two stops, which the memory has just taken."""
-        self._note(frame)
+        self._log.add_on_the_way(frame, self.path)
+        self._has_moved_on = True
 
     @torch.no_grad()
     def refresh(self) -> None:
@@ -84,12 +87,11 @@ class EpisodeFolder:
         self._prediction = self._explorer.predict()
         self.shown = self._explorer.belief()
 
-    def _note(self, frame: Frame) -> None:
-        if self._first_time is None:
-            self._first_time = frame.time
-        pan, tilt = frame.pose.degrees()
-        seconds = None if frame.time is None else frame.time - (self._first_time or 0.0)
-        self._route.append({"t_s": seconds, "pan_deg": pan, "tilt_deg": tilt})
+    def notices(self) -> list[str]:
+        """What the memory has to tell the user since the last call. The index keeps it all."""
+        self._notices += self._explorer.memory.notices()
+        new, self._told = self._notices[self._told :], len(self._notices)
+        return new
 
     def viewgrid(self) -> Pixels:
         assert self.shown, "nothing has been seen yet"
@@ -100,6 +102,13 @@ class EpisodeFolder:
         """Write the pictures as they stand, and why the episode `ended`."""
         assert self._prediction, "nothing has been seen yet"
         memory = self._explorer.memory
+        if self._has_moved_on:
+            with contextlib.suppress(Exception):  # It may be the agent that ended the episode.
+                self._prediction = self._explorer.predict()
+            self.shown = memory.belief(self._prediction)
+            self._animate(None, f"{len(self._log)} frames")
+        for name, content in self._subject_files.contents(memory).items():
+            write_whole(self.path / name, content)
         belief = memory.belief(self._prediction, full=True)
         is_panorama = memory.subject.camera_turns
         write_whole(self.path / "belief.png", pictures.png(belief.pixels, is_panorama))
@@ -107,27 +116,30 @@ class EpisodeFolder:
         write_whole(self.path / "uncertainty.png", pictures.png(pictures.uncertainty(belief)))
         write_whole(self.path / "viewgrid.png", pictures.png(self.viewgrid()))
         write_whole(self.path / "episode.gif", pictures.gif(self._animation))
-        for name, content in self._subject_files.contents(memory).items():
-            write_whole(self.path / name, content)
-        self._write_index(ended)
+        self._log.write(self.path)
+        self._write_index(ended, self._log.facts())
 
-    def _write_index(self, ended: str) -> None:
+    def _animate(self, before: Belief | None, caption: str) -> None:
+        assert self.shown
+        animated = pictures.animation_frame(self.shown, before, caption)
+        self._animation[min(len(self._animation), _MOST_ANIMATED - 1) :] = [animated]
+
+    def _write_index(self, ended: str, route: dict[str, Any]) -> None:
         explorer = self._explorer
         policy = explorer.agent.own_policy if explorer.policy == "learned" else explorer.policy
         index = {"format": EPISODE_FORMAT, "subject": explorer.subject.name, "policy": policy}
         index |= self._about
         index |= {"budget": dataclasses.asdict(explorer.budget), "ended": ended}
-        index |= {"route": self._route}
-        write_whole(
-            self.path / "episode.json", json.dumps(index | {"glimpses": self.glimpses}, indent=1)
-        )
+        self._notices += explorer.memory.notices()
+        index |= {"notices": self._notices, "glimpses": self.glimpses} | route
+        write_whole(self.path / EPISODE_INDEX, json.dumps(index, indent=1))
 
 
 def read_poses(path: Path) -> list[Pose]:
     """The poses of an episode, from its folder or its episode.json."""
-    path = path / "episode.json" if path.is_dir() else path
+    path = path / EPISODE_INDEX if path.is_dir() else path
     try:
-        index = json.loads(read_small(path, 10))
+        index = json.loads(read_small(path, 500))
         check_format(path, index["format"], EPISODE_FORMAT)
         degrees = np.array([(g["pan_deg"], g["tilt_deg"]) for g in index["glimpses"]], float)
         if not np.isfinite(degrees[:, :2]).all():

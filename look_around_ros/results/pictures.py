@@ -7,22 +7,22 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
-from PIL.PngImagePlugin import PngInfo
+from PIL.PngImagePlugin import putchunk
 
 from look_around_ros.memory.base import Belief
 from look_around_ros.rig.frame import Pixels
 
 FULL_SCALE = 0.3
 """The root-mean-square error, in pixel values from 0 to 1, that gets the brightest colour."""
+_BLUE_FIRST, _PNG_HEADER = {3: cv2.COLOR_RGB2BGR, 4: cv2.COLOR_RGBA2BGRA}, 33
 _EDGE, _LATEST = (255, 255, 255), (255, 200, 0)
 
 
 def heat(squared_error: NDArray[np.float32]) -> Pixels:
     """On a fixed scale from black through red to yellow, so that a falling error shows."""
-    levels = (np.sqrt(squared_error.clip(0)) * (255 / FULL_SCALE)).clip(0, 255).astype(np.uint8)
-    return np.ascontiguousarray(
-        cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)[..., ::-1], np.uint8
-    )
+    levels = cv2.convertScaleAbs(np.sqrt(squared_error.clip(0)), alpha=255 / FULL_SCALE)
+    colours = cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)
+    return np.asarray(cv2.cvtColor(colours, cv2.COLOR_BGR2RGB), np.uint8)
 
 
 def uncertainty(belief: Belief) -> Pixels:
@@ -86,18 +86,19 @@ def gif(frames: list[Image.Image]) -> bytes:
 
 def png(pixels: Pixels, photo_sphere: bool = False) -> bytes:
     """A `photo_sphere` carries the GPano tags by which 360-degree viewers know it."""
-    info = PngInfo()
+    if pixels.ndim == 3:
+        pixels = cv2.cvtColor(pixels, _BLUE_FIRST[pixels.shape[2]])  # type: ignore[assignment]
+    content, tags = cv2.imencode(".png", pixels)[1].tobytes(), io.BytesIO()
     if photo_sphere:
-        info.add_itxt("XML:com.adobe.xmp", gpano(pixels.shape[1], pixels.shape[0]))
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG", compress_level=1, pnginfo=info)
-    return file.getvalue()
+        text = gpano(pixels.shape[1], pixels.shape[0]).encode()
+        putchunk(tags, b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0", text)
+    return content[:_PNG_HEADER] + tags.getvalue() + content[_PNG_HEADER:]
 
 
 def photo_sphere_jpeg(pixels: Pixels) -> bytes:
     """Most viewers look for GPano tags in JPEG files only."""
     file, tags = io.BytesIO(), gpano(pixels.shape[1], pixels.shape[0])
-    Image.fromarray(pixels).save(file, "JPEG", quality=92, xmp=tags.encode())
+    Image.fromarray(pixels).save(file, "JPEG", quality=95, xmp=tags.encode())
     return file.getvalue()
 
 

@@ -1,7 +1,7 @@
 """What an episode's folder holds for one subject only: a recording, a table of views, a figure."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from look_around_ros.memory.base import Belief, Memory
 from look_around_ros.memory.patches import PhotoBelief
 from look_around_ros.memory.sphere import SphereMemory
 from look_around_ros.results import pictures
+from look_around_ros.results.frame_log import FrameLog, SceneLog
 from look_around_ros.results.progress import progress_line
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.settings.file_kinds import RECORDING, VIEWS_TABLE
@@ -21,6 +22,8 @@ _ROWS = ("truth", "prediction + seen", "prediction", "predicted error", "true er
 
 class SubjectFiles(ABC):
     """For one episode."""
+
+    log: ClassVar[type[FrameLog]] = FrameLog
 
     def add(self, frame: Frame, name: str, shown: Belief) -> None:  # noqa: B027
         """Note a glimpse, the `name` of its file, and the belief after it."""
@@ -38,17 +41,17 @@ class SubjectFiles(ABC):
 
 
 class SceneFiles(SubjectFiles):
-    """A sweep's panorama."""
+    """The panorama, and after a sweep the same with its coverage."""
+
+    log = SceneLog
 
     def contents(self, memory: Memory) -> dict[str, bytes]:
         assert isinstance(memory, SphereMemory)
-        if not memory.is_sweep:
-            return {}
-        layers = memory.recording()
-        return {
-            RECORDING: pictures.png(layers, photo_sphere=True),
-            "panorama.jpg": pictures.photo_sphere_jpeg(layers[..., :3]),
-        }
+        panorama = memory.stitcher.panorama()
+        files = {"panorama.jpg": pictures.photo_sphere_jpeg(panorama.pixels)}
+        if memory.is_sweep:
+            files[RECORDING] = pictures.png(panorama.layers(), photo_sphere=True)
+        return files
 
 
 class ObjectFiles(SubjectFiles):

@@ -117,7 +117,7 @@ def _rows_of_episode(path: Path) -> list[dict[str, str]]:
     if not path.is_file():
         raise InputError(f"{path.parent} has no {VIEWS_TABLE}")
     try:
-        index = json.loads(read_small(path, 50))
+        index = json.loads(read_small(path, 500))
         check_format(path, index["format"], EPISODE_FORMAT)
         return [
             {"path": str(glimpse["image"])}

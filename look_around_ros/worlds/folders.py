@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from look_around_ros.errors import InputError, unknown
-from look_around_ros.settings.file_kinds import RECORDING, VIEWS_TABLE, is_ros1, is_storage
+from look_around_ros.settings.file_kinds import (
+    EPISODE_INDEX,
+    RECORDING,
+    VIEWS_TABLE,
+    is_ros1,
+    is_storage,
+    layout_of,
+)
 from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject
 from look_around_ros.worlds import cubes, images, meshes
 from look_around_ros.worlds.manifest import manifest_rows
@@ -40,15 +47,16 @@ def list_folder(folder: Path, photos: bool = False) -> tuple[Subject, list[Entry
     for root, folders, files in os.walk(folder, followlinks=True):
         here = Path(root).relative_to(folder)
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        if VIEWS_TABLE in files:
-            found[OBJECT].append(here)
+        shows = layout_of(Path(root, VIEWS_TABLE)).subject if VIEWS_TABLE in files else None
+        if shows and not (shows.camera_turns and EPISODE_INDEX in files):
+            found[shows].append(here)
             folders[:], files = [], []
-        elif "episode.json" in files:
+        elif EPISODE_INDEX in files:
             folders[:], files = [], [name for name in files if name == RECORDING]
             aliases[here] = here / RECORDING
         elif any(map(is_storage, files)):
             beside = Path(root.removesuffix("-bag"))  # The same sweep, as a folder, counts instead.
-            if not any((beside / name).exists() for name in (RECORDING, VIEWS_TABLE)):
+            if not ((beside / RECORDING).exists() or _shows_an_object(beside)):
                 found[_bag_subject(Path(root))].append(here)
             aliases |= {here / name: here for name in files if is_storage(name)}
             files = []
@@ -99,6 +107,11 @@ def split_by_place(entries: list[Entry]) -> list[Entry]:
         else entry
         for entry in entries
     ]
+
+
+def _shows_an_object(folder: Path) -> bool:
+    table = folder / VIEWS_TABLE
+    return table.is_file() and not layout_of(table).subject.camera_turns
 
 
 def _bag_subject(path: Path) -> Subject:

@@ -1,0 +1,110 @@
+"""Chooses which frame shows each part of a panorama, and evens out what differs between them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from look_around_ros.stitching.atlas import STALE_SECONDS
+from look_around_ros.stitching.layers import UNSEEN, Layer
+from look_around_ros.stitching.optics import Floats
+
+_PLAIN_DIFFERENCE = 14
+"""Levels between two frames' colours that a seam must go round."""
+_FREE, _FREE_ROUND_DIFFERENCES = 0.2, 1.2
+"""A seam may run where two frames' costs differ by less than this."""
+_CLIPPED = 250
+
+
+def keep_highlights(layers: Sequence[Layer]) -> float:
+    """Darkens all layers alike, if their gains would burn out what the camera still held.
+
+    Returns the factor. It never goes below the frames' typical exposure.
+    """
+    typical = np.median([layer.frame.gains.max() for layer in layers])
+    held = [
+        (layer.colours[::2, ::2] * (layer.raw[::2, ::2] < _CLIPPED))[layer.margin[::2, ::2] > 0]
+        for layer in layers
+    ]
+    values = np.concatenate([*held, np.zeros((1, 3))]).ravel()
+    factor = float(max(255 / max(np.quantile(values, 0.999), 255), min(np.exp(-typical), 1)))
+    for layer in layers:
+        layer.gains *= factor
+    return factor
+
+
+def even_out(layers: Sequence[Layer], height: int) -> None:
+    """Bends each layer's gains smoothly towards the mean of all, so that no seam shows a step."""
+    sums = np.zeros((height, 2 * height, 3), np.float32)
+    totals = np.zeros((height, 2 * height), np.float32)
+    for layer in layers:
+        weights = layer.margin.clip(0) ** 2 * np.where(_is_clipped(layer), 0.02, 1).astype(
+            np.float32
+        )
+        sums[layer.window] += (layer.colours + 4) * weights[..., None]
+        totals[layer.window] += weights
+    means = (sums + 1e-9) / (totals[..., None] + 1e-9)
+    for layer in layers:
+        steps = np.log(means[layer.window] / (layer.colours + 4))
+        # What moved is no difference of exposure, and must leave no halo.
+        trust = (layer.margin > 0) / (1 + (_largest(abs(steps)) / 0.12) ** 2) ** 2
+        side = 2 * max(1, round(min(layer.margin.shape) / 20)) + 1
+        weighted, total = (
+            cv2.blur(cv2.blur(part, (side, side)), (side, side))
+            for part in (steps * trust[..., None], trust)
+        )
+        layer.gains *= np.exp(weighted / (total[..., None] + 0.02))
+
+
+def choose(layers: Sequence[Layer], height: int) -> Floats:
+    """[H, 2H] the index of the layer that shows each pixel, or their count where none does."""
+    labels = np.full((height, 2 * height), len(layers), np.int16)
+    costs = np.full(labels.shape, UNSEEN)
+    shown = np.zeros((*labels.shape, 3), np.float32)
+    latest = max(layer.frame.time for layer in layers)
+    for index, layer in enumerate(layers):
+        colours, window = layer.colours, layer.window
+        burnt = cv2.blur(_is_clipped(layer).astype(np.float32), (5, 5)) * (
+            255 - _largest(colours)
+        ).clip(0, 20)
+        age = min((latest - layer.frame.time) / (4 * STALE_SECONDS), 1.0)
+        cost = layer.cost + burnt / 20 + age
+        wins = _cut(colours, cost, shown[window], costs[window])
+        labels[window] = np.where(wins, index, labels[window])
+        costs[window] = np.where(wins, cost, costs[window])
+        shown[window] = np.where(wins[..., None], colours, shown[window])
+    return labels
+
+
+def _cut(new: Floats, new_cost: Floats, old: Floats, old_cost: Floats) -> Floats:
+    """[h, w] where the new layer replaces what is shown."""
+    wins = (new_cost <= old_cost) & (new_cost < UNSEEN)
+    both = np.maximum(new_cost, old_cost) < UNSEEN
+    inner = np.maximum(new_cost, old_cost) < 40
+    differs = (inner & (_largest(abs(new - old)) > _PLAIN_DIFFERENCE + 0.05 * _largest(old))).view(
+        np.uint8
+    )
+    seam = cv2.morphologyEx(wins.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    if (seam & differs).sum() < 3:
+        return wins
+    near = cv2.dilate(differs, np.ones((7, 7), np.uint8)) > 0
+    free = both & (abs(new_cost - old_cost) < np.where(near, _FREE_ROUND_DIFFERENCES, _FREE))
+    left, top, width, height = cv2.boundingRect(cv2.dilate(free.view(np.uint8), np.ones((5, 5))))
+    if not width:
+        return wins
+    part = np.s_[top : top + height, left : left + width]
+    images = [new[part].copy(), np.where(both[..., None], old, new)[part].copy()]
+    masks = [(mask[part] * np.uint8(255)) for mask in (wins | free, ~wins | free)]
+    finder: Any = cv2.detail.GraphCutSeamFinder("COST_COLOR", 1e7, 0)
+    kept = finder.find(images, [(0, 0), (0, 0)], masks)[0].get() > 0
+    wins[part] = np.where(free[part], kept, wins[part])
+    return wins
+
+
+def _is_clipped(layer: Layer) -> Floats:
+    return _largest(layer.raw) > _CLIPPED
+
+
+def _largest(colours: Floats) -> Floats:
+    return np.maximum(np.maximum(colours[..., 0], colours[..., 1]), colours[..., 2])
