@@ -31,6 +31,7 @@ def opencv(frames: list[Frame], folder: Path, refine: str = "ray", gains: str = 
     features = [cv2.detail.computeImageFeatures2(finder, image) for image in square]
     for index, feature in enumerate(features):
         feature.img_idx = index
+    points = [cv2.KeyPoint_convert(feature.getKeypoints()) for feature in features]
     axes = np.array([rotation[:, 2] for rotation in stated])
     near = np.uint8(axes @ axes.T > math.cos(math.radians(50)))
     matcher = cv2.detail.BestOf2NearestMatcher(False, 0.3, 6, 6, 100.0)
@@ -40,8 +41,8 @@ def opencv(frames: list[Frame], folder: Path, refine: str = "ray", gains: str = 
             first, second = match.src_img_idx, match.dst_img_idx
             expected = matrix @ stated[second].T @ stated[first] @ np.linalg.inv(matrix)
             inliers = [m for m, ok in zip(match.matches, match.inliers_mask, strict=True) if ok]
-            own = np.float32([[points(features, first)[m.queryIdx] for m in inliers]])
-            other = np.float32([[points(features, second)[m.trainIdx] for m in inliers]])
+            own = np.float32([[points[first][m.queryIdx] for m in inliers]])
+            other = np.float32([[points[second][m.trainIdx] for m in inliers]])
             if np.median(abs(cv2.perspectiveTransform(own, expected) - other).max(2)) > 70:
                 match.confidence = 0
     rotations, matrices = list(stated), [matrix] * len(frames)
@@ -70,12 +71,6 @@ def opencv(frames: list[Frame], folder: Path, refine: str = "ray", gains: str = 
         for index, camera in zip(kept, cameras, strict=True):
             rotations[index] = u @ vt @ camera.R
     return _compose(images, matrices, rotations, gains, folder / "opencv.jpg")
-
-
-def points(features: list, index: int, known: dict = {}) -> list:
-    if known.get(index, (None,))[0] is not features[index]:
-        known[index] = features[index], [point.pt for point in features[index].getKeypoints()]
-    return known[index][1]
 
 
 def biggest_component(matches: list, count: int) -> list[int]:

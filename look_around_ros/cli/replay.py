@@ -1,10 +1,13 @@
-"""Run an agent over a recorded episode, or over any bag of frames and joint states."""
+"""Run an agent over a recorded episode, a bag of frames and joint states, or a capture folder."""
 
 import argparse
+import dataclasses
 from pathlib import Path
 
 from look_around_ros.cli.flags import add_flags
+from look_around_ros.errors import InputError
 from look_around_ros.settings.choices import AgentChoice
+from look_around_ros.settings.file_kinds import is_capture
 from look_around_ros.settings.rig import Rig, load_rig
 
 _NOT_FOR_BAGS = (
@@ -23,8 +26,9 @@ _NOT_FOR_BAGS = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("bag", type=Path, metavar="BAG", help="a bag's folder, or one .mcap, .db3 or .bag file")
-    add("--out", type=Path, default=Path("out"), metavar="DIR", help="results go to DIR/<bag>")
+    about = "a bag's folder, one .mcap, .db3 or .bag file, or a folder with a views.csv"
+    add("bag", type=Path, metavar="BAG|FOLDER", help=about)
+    add("--out", type=Path, default=Path("out"), metavar="DIR", help="results go to DIR/<name>")
     add("--agent", help="default: the recorded episode's, or else the shipped one")
     add("--rig", default="generic", metavar="NAME|FILE", help="for a bag without glimpses")
     add("--recapture", action="store_true", help="pick frames anew, even if the bag has glimpses")
@@ -34,11 +38,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    rig = load_rig(args.rig, Rig.own(vars(args)))
+    rig, device = load_rig(args.rig, Rig.own(vars(args))), args.device or "auto"
+    if is_capture(args.bag):
+        return _replay_capture(args, rig, device)
 
     from look_around_ros.bags.storage import Bag
     from look_around_ros.sequencer.replay import replay
 
-    device = args.device or "auto"
     replay(Bag(args.bag), rig, args.agent, device, args.out, args.recapture, args.sweep)
+    return 0
+
+
+def _replay_capture(args: argparse.Namespace, rig: Rig, device: str) -> int:
+    from look_around_ros.rig.calibration import read_calibration
+    from look_around_ros.worlds.captures import read_capture
+
+    idle = sorted(Rig.own(vars(args)).keys() - {"fov", "calibration"})
+    if idle := ["recapture"] if args.recapture else idle:
+        raise InputError(f"--{idle[0].replace('_', '-')} is for a bag, not for a capture folder")
+    capture = read_capture(args.bag)
+    if rig.calibration:
+        calibration = read_calibration(Path(rig.calibration).expanduser())
+        capture = dataclasses.replace(capture, calibration=calibration)
+
+    from look_around_ros.sequencer.replay import replay_capture
+
+    replay_capture(capture, rig.fov, args.agent, device, args.out, args.sweep)
     return 0

@@ -128,7 +128,7 @@ class EpisodeFolder:
         explorer = self._explorer
         policy = explorer.agent.own_policy if explorer.policy == "learned" else explorer.policy
         index = {"format": EPISODE_FORMAT, "subject": explorer.subject.name, "policy": policy}
-        index |= self._about
+        index |= self._about | self._subject_files.index()
         index |= {"budget": dataclasses.asdict(explorer.budget), "ended": ended}
         self._notices += explorer.memory.notices()
         index |= {"notices": self._notices, "glimpses": self.glimpses} | route

@@ -11,9 +11,10 @@ from look_around_ros.memory.patches import PhotoBelief
 from look_around_ros.memory.sphere import SphereMemory
 from look_around_ros.results import pictures
 from look_around_ros.results.frame_log import FrameLog, SceneLog
+from look_around_ros.results.object_record import ObjectRecord
 from look_around_ros.results.progress import progress_line
 from look_around_ros.rig.frame import Frame, Pixels
-from look_around_ros.settings.file_kinds import RECORDING, VIEWS_TABLE
+from look_around_ros.settings.file_kinds import RECORDING
 from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject
 
 _STEPS = 7
@@ -35,6 +36,10 @@ class SubjectFiles(ABC):
         """For the glimpse's entry in episode.json."""
         return {"camera_matrix": frame.lens.matrix(frame.size)}
 
+    def index(self) -> dict[str, Any]:
+        """For episode.json, as of the latest `contents`."""
+        return {}
+
     @abstractmethod
     def contents(self, memory: Memory) -> dict[str, bytes]:
         """The files, by name."""
@@ -55,17 +60,19 @@ class SceneFiles(SubjectFiles):
 
 
 class ObjectFiles(SubjectFiles):
-    """The table that makes the folder a recording of the object."""
+    """The object's mesh, and the table of its views."""
 
     def __init__(self) -> None:
-        self._lines = ["path,turn_deg,elevation_deg\n"]
+        self._record = ObjectRecord()
 
     def add(self, frame: Frame, name: str, shown: Belief) -> None:
-        turn, elevation = frame.pose.degrees()
-        self._lines.append(f"{name},{turn:.3f},{elevation:.3f}\n")
+        self._record.add(frame, name)
+
+    def index(self) -> dict[str, Any]:
+        return self._record.index
 
     def contents(self, memory: Memory) -> dict[str, bytes]:
-        return {VIEWS_TABLE: "".join(self._lines).encode()}
+        return self._record.contents(memory)
 
 
 class PhotoFiles(SubjectFiles):

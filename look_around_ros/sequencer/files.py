@@ -17,19 +17,19 @@ from look_around_ros.memory.base import Memory
 from look_around_ros.memory.patches import PatchMemory
 from look_around_ros.memory.sphere import SphereMemory
 from look_around_ros.rig.frame import Frame
+from look_around_ros.sequencer.photographed import PhotographedScene
 from look_around_ros.settings.camera import DEFAULT_FOV, IdealCamera
 from look_around_ros.settings.motion import Pose
 from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject
-from look_around_ros.simulation.objects import painted
+from look_around_ros.simulation.objects import MeshCamera
+from look_around_ros.worlds.captures import read_capture
 from look_around_ros.worlds.images import as_photo, read_image
-from look_around_ros.worlds.meshes import Mesh
 from look_around_ros.worlds.object_files import photographs
 from look_around_ros.worlds.objects import KEPT
 from look_around_ros.worlds.panorama import PanoramaWorld
 from look_around_ros.worlds.photos import PhotoWorld
 from look_around_ros.worlds.scene_files import read_panorama, sample_or_file
 
-_OBJECT_SIZE = 256
 _MOST_PHOTO = (4096, 4096)
 
 
@@ -50,7 +50,7 @@ def open_file(
     path: Path, subject: Subject, camera: IdealCamera, up: str | None, device: torch.device
 ) -> ViewedFile:
     openers = {
-        SCENE: lambda: _panorama(path, camera, device),
+        SCENE: lambda: _capture(path, camera) if path.is_dir() else _panorama(path, camera, device),
         OBJECT: lambda: _photographs(path, camera) if path.is_dir() else _mesh(path, camera, up),
         PHOTO: lambda: _patches(path, camera, device),
     }
@@ -58,10 +58,12 @@ def open_file(
 
 
 def _mesh(path: Path, camera: IdealCamera, up: str | None) -> ViewedFile:
-    mesh = Mesh(path, up)
-    return ViewedFile(
-        path, camera, lambda pose: Frame(painted(mesh, pose, _OBJECT_SIZE), pose, object_views.LENS)
-    )
+    return ViewedFile(path, camera, MeshCamera(path, up))
+
+
+def _capture(folder: Path, camera: IdealCamera) -> ViewedFile:
+    scene = PhotographedScene(read_capture(folder), camera)
+    return ViewedFile(folder, scene.camera, scene.look, scene.recorded)
 
 
 def _panorama(path: Path, camera: IdealCamera, device: torch.device) -> ViewedFile:

@@ -1,9 +1,9 @@
-"""Running an agent over the glimpses in a bag."""
+"""Running an agent over the frames in a bag or a capture folder."""
 
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from look_around_ros.agents.checkpoint import load_chosen
@@ -19,8 +19,16 @@ from look_around_ros.sequencer.loop import Source, run_episode
 from look_around_ros.sequencer.machine import Sequencer
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.choices import AgentChoice
-from look_around_ros.settings.motion import ENDLESS_HEAD, Pose
+from look_around_ros.settings.file_kinds import PAN_TILT, Layout
+from look_around_ros.settings.motion import ENDLESS_HEAD, Head, Pose
 from look_around_ros.settings.rig import Rig
+from look_around_ros.worlds.captures import Capture
+from look_around_ros.worlds.scene_captures import SceneCapture
+
+FRAMES_OF: dict[Layout, Callable[[Capture, tuple[float, float] | None], Iterable[Frame]]] = {
+    PAN_TILT: SceneCapture,
+}
+"""Every photograph of a capture folder as a frame, given the field of view that the user stated."""
 
 
 class _Recording(Source):
@@ -82,6 +90,29 @@ def replay(
         run_episode(Sequencer(ENDLESS_HEAD), source, explorer, folder, on_glimpse)
     for damage in bag.damage.values():
         print(f"warning: {damage}", flush=True)
+
+
+def replay_capture(
+    capture: Capture,
+    fov: tuple[float, float] | None,
+    agent: str | None,
+    device: str,
+    out: Path,
+    sweep: bool = False,
+) -> Path:
+    """One episode of every photograph, in the table's order. Returns its folder."""
+    if capture.layout not in FRAMES_OF:
+        raise InputError(f"{capture.folder} shows an object: use `look-around explore`")
+    subject, budget = capture.layout.subject, Budget(MOST_GLIMPSES)
+    frames = iter(FRAMES_OF[capture.layout](capture, fov))
+    source = _Recording(next(frames), frames)
+    choice = AgentChoice(agent or subject.default_agent, "one-view", device)
+    explorer = Explorer(load_chosen(choice, budget, subject), choice.policy, Head(), budget)
+    explorer.memory.is_sweep = sweep
+    about = {"agent": choice.agent, "policy": "follow", "scene": str(capture.folder)}
+    folder = EpisodeFolder(out / (capture.folder.resolve().name or "capture"), explorer, about)
+    run_episode(Sequencer(ENDLESS_HEAD), source, explorer, folder)
+    return folder.path
 
 
 def _live_agent(state: EpisodeState) -> str:

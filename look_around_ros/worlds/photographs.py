@@ -31,12 +31,15 @@ def read_photograph(
 ) -> tuple[Pixels, Lens | None]:
     """Upright and undistorted RGB or RGBA, reduced to `most_side`, and its lens if that is known.
 
-    The lens is by the table, else by the folder's calibration, else by `fov`, else by EXIF.
+    The lens is by `fov`, else by the table, else by the folder's calibration, else by EXIF.
     """
     image = read_image(photograph.file, most_side * 3 // 4)
     width, height = image.info.get("size", image.size)
     image.thumbnail((most_side, most_side), Image.Resampling.LANCZOS)
     pixels, values = np.array(image), photograph.values
+    if fov:
+        on_its_side = (fov[0] - fov[1]) * (width - height) < 0
+        return pixels, Lens.from_fov(*fov[:: -1 if on_its_side else 1])
     if MATRIX_COLUMNS.keys() <= values.keys():
         matrix = [0.0] * 9
         for name, place in MATRIX_COLUMNS.items():
@@ -56,9 +59,6 @@ def read_photograph(
                 f"another shape, {wide}x{high}"
             )
         return rectify(sensor, dataclasses.replace(calibration, size=size), 90 * turns)
-    if fov:
-        on_its_side = (fov[0] - fov[1]) * (width - height) < 0
-        return pixels, Lens.from_fov(*fov[:: -1 if on_its_side else 1])
     focal = _focal_pixels(tags, width, height)
     return pixels, Lens(width / (2 * focal), height / (2 * focal)) if focal else None
 

@@ -1,5 +1,6 @@
-"""A bag of a sweep as a world. What the camera never reached has no coverage."""
+"""A bag of a sweep, or a capture folder, as a world. What was never seen has no coverage."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -8,21 +9,31 @@ from numpy.typing import NDArray
 from look_around_ros.bags.frames import glimpses
 from look_around_ros.bags.storage import Bag
 from look_around_ros.geometry import object_views
-from look_around_ros.geometry.exposure import Exposure
-from look_around_ros.geometry.mosaic import Mosaic
-from look_around_ros.geometry.projection import Glimpse
-from look_around_ros.geometry.spaces import CPU
+from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.rig import Rig
+from look_around_ros.stitching.stitcher import Stitcher
+from look_around_ros.worlds.captures import read_capture
+from look_around_ros.worlds.scene_captures import SceneCapture
 
 
 def panorama_from_bag(path: Path, height: int) -> NDArray[np.uint8]:
     """RGB and coverage [H, 2H, 4]."""
-    mosaic, exposure = Mosaic(1, height), Exposure(CPU)
-    for frame in (recorded.frame for recorded in glimpses(Bag(path), Rig())):
-        mosaic.paste(exposure.match(Glimpse.of_pixels(frame.pixels, frame.pose, frame.lens, CPU)))
-    return mosaic.recording()
+    return _stitched((recorded.frame for recorded in glimpses(Bag(path), Rig())), height)
+
+
+def panorama_from_capture(folder: Path, height: int) -> NDArray[np.uint8]:
+    """Likewise."""
+    return _stitched(SceneCapture(read_capture(folder)), height)
 
 
 def object_from_bag(path: Path) -> NDArray[np.uint8]:
     """Bytes in `object_views.SHAPE`."""
     return object_views.gather((r.frame.pose, r.frame.image()) for r in glimpses(Bag(path), Rig()))
+
+
+def _stitched(frames: Iterable[Frame], height: int) -> NDArray[np.uint8]:
+    stitcher = Stitcher(2 * height)  # Reducing the whole aliases less than reducing each frame.
+    for frame in frames:
+        stitcher.add(frame)
+        stitcher.settle()
+    return stitcher.panorama().reduced(height).layers()

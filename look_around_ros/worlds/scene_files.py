@@ -8,7 +8,7 @@ from PIL import Image
 
 from look_around_ros.errors import InputError
 from look_around_ros.files import named_file, shipped
-from look_around_ros.settings.file_kinds import RECORDING
+from look_around_ros.settings.file_kinds import RECORDING, is_capture
 from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject
 from look_around_ros.worlds import cubes
 from look_around_ros.worlds.images import read_image, stored_size
@@ -26,6 +26,8 @@ def sample_or_file(name: str | Path, subject: Subject) -> Path:
 
 def _find_scene(name: str | Path) -> Path:
     """A cube's front stands for it."""
+    if is_capture(folder := Path(name).expanduser()):
+        return folder
     if cube := _only_cube(Path(name).expanduser()):
         return cube["F"]
     path = _find_picture(name)
@@ -60,6 +62,8 @@ def scene_name(path: Path) -> str:
     """What its results are called."""
     if path.name == RECORDING:
         return path.resolve().parent.name
+    if path.is_dir():
+        return path.resolve().name
     return cubes.cube_name(path) if cubes.front_of(path) else path.absolute().stem
 
 
@@ -68,6 +72,10 @@ def read_panorama(path: Path, most_height: int) -> NDArray[np.uint8]:
 
     Coverage is 0 where the scene is unknown, and 255 where it is known.
     """
+    if path.is_dir():
+        from look_around_ros.worlds.recordings import panorama_from_capture  # Seldom needed.
+
+        return panorama_from_capture(path, most_height)
     image = read_image(path, most_height if most_height > 512 else 2 * most_height)
     if image.width == image.height and len(cube := cubes.cube_of(path)) > 1:
         return cubes.read_cube(cube, most_height)
