@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,7 @@ class EpisodeFolder:
                 "seconds": round(decision.seconds, 3),
                 "expected_error": decision.expected_error,
                 "image": name,
+                **_placement(frame),
                 **self._subject_files.facts(frame),
                 **more,
             }
@@ -135,15 +137,31 @@ class EpisodeFolder:
         write_whole(self.path / EPISODE_INDEX, json.dumps(index, indent=1))
 
 
+def _placement(frame: Frame) -> dict[str, Any]:
+    """What a pan and a tilt leave out, on a rig that is not plain."""
+    facts: dict[str, Any] = {}
+    if frame.roll:
+        facts["roll_deg"] = round(math.degrees(frame.roll), 4)
+    if frame.position:
+        facts["position_m"] = [round(float(metres), 5) for metres in frame.position]
+    if frame.neck:
+        pan, tilt = frame.head_pose.degrees()
+        facts |= {"head_pan_deg": round(pan, 4), "head_tilt_deg": round(tilt, 4)}
+    return facts
+
+
 def read_poses(path: Path) -> list[Pose]:
-    """The poses of an episode, from its folder or its episode.json."""
+    """The head's own poses in an episode, from its folder or its episode.json."""
     path = path / EPISODE_INDEX if path.is_dir() else path
     try:
         index = json.loads(read_small(path, 500))
         check_format(path, index["format"], EPISODE_FORMAT)
-        degrees = np.array([(g["pan_deg"], g["tilt_deg"]) for g in index["glimpses"]], float)
+        names = ("pan_deg", "tilt_deg")
+        degrees = np.array(
+            [[g.get(f"head_{name}", g[name]) for name in names] for g in index["glimpses"]], float
+        )
         if not np.isfinite(degrees[:, :2]).all():
             raise ValueError("an angle is not a number")
         return [Pose(*pose) for pose in np.radians(degrees[:, :2]).tolist()]
-    except (KeyError, TypeError, ValueError, IndexError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError, IndexError) as error:
         raise InputError(f"{path} is not an episode's index: {describe(error)}") from error

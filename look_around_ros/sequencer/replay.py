@@ -88,8 +88,8 @@ def replay(
         source = _Recording(first.frame, (glimpse.frame for glimpse in frames))
         on_glimpse = functools.partial(show, folder, explorer) if show else None
         run_episode(Sequencer(ENDLESS_HEAD), source, explorer, folder, on_glimpse)
-    for damage in bag.damage.values():
-        print(f"warning: {damage}", flush=True)
+    for note in (*bag.notes, *bag.damage.values()):
+        print(f"warning: {note}", flush=True)
 
 
 def replay_capture(

@@ -70,7 +70,8 @@ def match_all(frames: Sequence[Keyframe], optics: Optics) -> Floats:
         )
 
     colours = fit(lambda f: f.tones, np.array([frame.gains for frame in frames]), 0.015)
-    if np.quantile(abs(colours[:-2]), 0.9) < _LEAST_GAIN / 2 > abs(colours[-2:].sum(0)).max():
+    lifts = lift(np.array([0.5, 1.0]), colours[-2:])
+    if max(np.quantile(abs(colours[:-2]), 0.8), abs(lifts.mean(1)).max()) < 0.6 * _LEAST_GAIN:
         colours[-2:], colours[abs(colours).max(1) < _LEAST_GAIN] = 0, 0
     softness = fit(lambda f: f.detail, np.zeros((len(frames), 1)), 0.15)[:-2, 0]
     for frame, gains, soft in zip(frames, colours, softness - np.median(softness), strict=False):

@@ -15,7 +15,7 @@ from look_around_ros.stitching.optics import Floats, Optics
 
 WORKING_SIDE, _THUMBNAIL_SIDE = 320, 80
 _LOG = np.round(255 * np.log1p(np.arange(256) / 24) / np.log1p(255 / 24)).astype(np.uint8)
-_DARK, _CLIPPED = 6, 250
+_DARK, _CLIPPED = 8, 250
 _COUNT = np.arange(610)
 _SAMPLES = np.stack([(_COUNT + 0.5) / 610, (_COUNT * 377 % 610 + 0.5) / 610], 1) * 2 - 1
 """A Fibonacci lattice. No two points share a row or a column, so thin strips are measured too."""
@@ -33,7 +33,8 @@ class Keyframe:
         )
         """From the axis to the furthest corner, on the plane one unit ahead."""
         self.blur = abs(frame.blur)
-        self.stated = optical.attitude(*frame.pose, frame.roll)
+        # In the precision that agents have, so that a pose read back from a file is the same.
+        self.stated = optical.attitude(*np.array(frame.aim, np.float32).tolist())
         self.turn = 0.0
         """Radians by which the base had turned without the stated pose showing it."""
         self.attitude = self.stated
@@ -72,11 +73,13 @@ class Keyframe:
     @cached_property
     def tones(self) -> Floats:
         """[h, w, 4] logarithms of the colours, NaN where clipped or black, and `off_centre`."""
-        colours = shrunk(self.small, _THUMBNAIL_SIDE)
-        clipped = shrunk(
-            cv2.threshold(self.small, _CLIPPED, 255, cv2.THRESH_BINARY)[1], _THUMBNAIL_SIDE
+        clipped = cv2.threshold(self.small, _CLIPPED, 255, cv2.THRESH_BINARY)[1]
+        colours, clipped = (
+            cv2.blur(shrunk(layer, _THUMBNAIL_SIDE).astype(np.float32), (3, 3))
+            for layer in (self.small, clipped)
         )
         usable = (clipped < 8) & (colours > _DARK)
+        usable[[0, -1]] = usable[:, [0, -1]] = False
         logarithms = np.log(np.where(usable, colours, np.float32(np.nan)))
         y, x = ((np.arange(n, dtype=np.float32) + 0.5) * (2 / n) - 1 for n in colours.shape[:2])
         return np.dstack([logarithms, self.off_centre(x, y[:, None])])

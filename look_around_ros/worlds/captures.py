@@ -122,6 +122,7 @@ def _rows_of_episode(path: Path) -> list[dict[str, str]]:
         return [
             {"path": str(glimpse["image"])}
             | {name: str(glimpse[name]) for name in PAN_TILT.columns}
+            | {"roll_deg": str(glimpse.get("roll_deg", 0))}
             | {name: str(glimpse["camera_matrix"][i]) for name, i in MATRIX_COLUMNS.items()}
             for glimpse in index["glimpses"]
         ]

@@ -1,5 +1,6 @@
 """A bag of a sweep, or a capture folder, as a world. What was never seen has no coverage."""
 
+import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -17,8 +18,9 @@ from look_around_ros.worlds.scene_captures import SceneCapture
 
 
 def panorama_from_bag(path: Path, height: int) -> NDArray[np.uint8]:
-    """RGB and coverage [H, 2H, 4]."""
-    return _stitched((recorded.frame for recorded in glimpses(Bag(path), Rig())), height)
+    """RGB and coverage [H, 2H, 4]. If the base drove on, it is of the first place alone."""
+    here = itertools.takewhile(lambda r: r.state.episode != "place 2", glimpses(Bag(path), Rig()))
+    return _stitched((recorded.frame for recorded in here), height)
 
 
 def panorama_from_capture(folder: Path, height: int) -> NDArray[np.uint8]:

@@ -68,8 +68,8 @@ class SceneCapture:
         if not any(found):
             raise InputError(
                 f"{capture.folder} has no {CAMERA_FILE}, its photographs state no focal length, "
-                "and they do not overlap as their angles say (pan is positive to the left, and tilt "
-                "is positive up): give --fov"
+                "and they do not overlap as their angles say (pan is positive to the left, and "
+                "tilt is positive up): give --fov"
             )
         warn_once(f"{capture.folder} states no lens, so it is measured from the photographs")
         return float(np.median([length for length in found if length]))

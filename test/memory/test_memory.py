@@ -9,8 +9,6 @@ from PIL import Image
 from look_around_ros.agents.checkpoint import load_agent
 from look_around_ros.errors import InputError
 from look_around_ros.explorer import Explorer
-from look_around_ros.geometry.mosaic import Mosaic
-from look_around_ros.memory import sphere
 from look_around_ros.memory.patches import PatchMemory
 from look_around_ros.memory.sphere import SphereMemory
 from look_around_ros.memory.views import ViewMemory
@@ -19,6 +17,8 @@ from look_around_ros.rig.frame import Frame
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.motion import Head
 from look_around_ros.settings.subjects import OBJECT
+from look_around_ros.stitching import stitcher
+from look_around_ros.stitching.atlas import Atlas
 
 from helpers import LENS, degrees, pixels
 
@@ -45,15 +45,15 @@ def save_episode(explorer, frame):
 
 @pytest.fixture
 def pasted(monkeypatch):
-    """The height of the mosaic at each paste."""
-    heights, paste = [], Mosaic.paste
+    """The number of each frame that is aligned."""
+    numbers, place = [], Atlas.place
 
-    def counted(mosaic, glimpse):
-        heights.append(mosaic.height)
-        paste(mosaic, glimpse)
+    def counted(atlas, frame):
+        numbers.append(frame.number)
+        return place(atlas, frame)
 
-    monkeypatch.setattr(Mosaic, "paste", counted)
-    return heights
+    monkeypatch.setattr(Atlas, "place", counted)
+    return numbers
 
 
 def test_a_scene_outlives_its_episode_and_sets_the_next_ones_exposure():
@@ -86,15 +86,15 @@ def test_a_decision_does_not_wait_for_pasting(pasted):
     explorer.see(grey_frame(0))
     assert not pasted
     assert explorer.belief(full=True).seen.shape == (128, 256)
-    assert sorted(pasted) == [128, sphere.DISPLAY_HEIGHT]
+    assert pasted == [0]
 
 
 def test_frames_that_nobody_draws_do_not_pile_up_and_are_not_lost(monkeypatch, pasted):
-    monkeypatch.setattr(sphere, "MOST_WAITING_BYTES", grey_frame(0).pixels.nbytes)
+    monkeypatch.setattr(stitcher, "MOST_WAITING_BYTES", grey_frame(0).pixels.nbytes)
     explorer, pans = explorer_of(), (-140, -70, 0, 70, 140)
     for pan in pans:
         explorer.see(grey_frame(pan))
-    assert pasted.count(sphere.DISPLAY_HEIGHT) == 3
+    assert pasted == [0, 1, 2]
     assert all(on_the_horizon(explorer.belief().seen, pan) for pan in pans)
 
 
