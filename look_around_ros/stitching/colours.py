@@ -108,7 +108,7 @@ def _solve(values: Floats, radii: Floats, ends: Floats, before: Floats, noise: f
     gaps, size = np.where(known, gaps, 0), count + 2
     places = np.column_stack([ends, np.tile([count, count + 1], (len(ends), 1))])
     cells = (places[:, :, None] * size + places[:, None]).ravel()
-    prior = np.concatenate([[1e7], np.full(count - 1, 1.0), [50.0, 50.0]])
+    prior = np.concatenate([[1e7], np.full(count - 1, 1.0), [2e3, 2e3]])
     found = start = np.concatenate([before, [0, 0]])
     for tolerance in (30 * noise, 5 * noise, 2 * noise, noise):
         errors = gaps + (found[places][:, None].astype(np.float32) @ slopes)[:, 0]
