@@ -45,7 +45,8 @@ def main(args: argparse.Namespace) -> int:
     from look_around_ros.bags.storage import Bag
     from look_around_ros.sequencer.replay import replay
 
-    replay(Bag(args.bag), rig, args.agent, device, args.out, args.recapture, args.sweep)
+    bag, capture = Bag(args.bag), args.capture
+    replay(bag, rig, args.agent, device, args.out, args.recapture, args.sweep, capture=capture)
     return 0
 
 

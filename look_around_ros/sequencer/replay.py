@@ -11,12 +11,14 @@ from look_around_ros.bags.frames import glimpses
 from look_around_ros.bags.storage import Bag
 from look_around_ros.errors import InputError
 from look_around_ros.explorer import Decision, Explorer
+from look_around_ros.moving_explorer import MovingExplorer
 from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
-from look_around_ros.rig.protocol import EpisodeState
+from look_around_ros.rig.protocol import STILL, EpisodeState
 from look_around_ros.rig.route import Route
 from look_around_ros.sequencer.loop import Source, run_episode
 from look_around_ros.sequencer.machine import Sequencer
+from look_around_ros.sequencer.recorded_way import has_frames_on_the_way, stops_of
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.file_kinds import PAN_TILT, Layout
@@ -63,17 +65,19 @@ def replay(
     recapture: bool = False,
     sweep: bool = False,
     show: Callable[[EpisodeFolder, Explorer, Frame], None] | None = None,
+    capture: str | None = None,
 ) -> None:
     """Writes a folder for each episode, and calls `show` after each glimpse.
 
     With `sweep`, or if the episode was one, what was seen is also saved as a recording.
     """
-    for _, episode in itertools.groupby(glimpses(bag, rig, recapture), lambda g: g.state.episode):
-        frames = iter(episode)
+    recorded = glimpses(bag, rig, recapture, on_the_way=capture != STILL)
+    for _, episode in itertools.groupby(recorded, lambda g: g.state.episode):
+        moving, frames = has_frames_on_the_way(episode)
         first = next(frames)
         state, budget = first.state, Budget(MOST_GLIMPSES)
         choice = AgentChoice(agent or _live_agent(state), "one-view", device)
-        explorer = Explorer(
+        explorer = (MovingExplorer if moving else Explorer)(
             load_chosen(choice, budget, state.looks_at), choice.policy, state.head, budget
         )
         about = {
@@ -85,7 +89,7 @@ def replay(
         name = bag.path.resolve().name.partition(".")[0] or "bag"
         explorer.memory.is_sweep = sweep or state.policy == "cover"
         folder = EpisodeFolder(out / name, explorer, about)
-        source = _Recording(first.frame, (glimpse.frame for glimpse in frames))
+        source = _Recording(first.frame, stops_of(frames, explorer, folder))
         on_glimpse = functools.partial(show, folder, explorer) if show else None
         run_episode(Sequencer(ENDLESS_HEAD), source, explorer, folder, on_glimpse)
     for note in (*bag.notes, *bag.damage.values()):

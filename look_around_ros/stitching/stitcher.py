@@ -98,10 +98,8 @@ class Stitcher:
         return self._sketches[height].draw()
 
     def panorama(self) -> Panorama:
-        """All that was seen, with the loops closed and the seams cut."""
-        if self._panorama is None or self._waiting:
-            while self._waiting:
-                self._settle_oldest()
+        """What has been settled, with the loops closed and the seams cut."""
+        if self._panorama is None:
             if self.atlas.finish():
                 self._sketches.clear()
             self._panorama = stitch(self.atlas, self.height)

@@ -19,13 +19,14 @@ from look_around_ros.worlds.scene_captures import SceneCapture
 
 def panorama_from_bag(path: Path, height: int) -> NDArray[np.uint8]:
     """RGB and coverage [H, 2H, 4]. If the base drove on, it is of the first place alone."""
-    here = itertools.takewhile(lambda r: r.state.episode != "place 2", glimpses(Bag(path), Rig()))
-    return _stitched((recorded.frame for recorded in here), height)
+    recorded = glimpses(Bag(path), Rig(), on_the_way=True)
+    here = itertools.takewhile(lambda each: each.state.episode != "place 2", recorded)
+    return _stitched(((each.frame, each.on_the_way) for each in here), height)
 
 
 def panorama_from_capture(folder: Path, height: int) -> NDArray[np.uint8]:
     """Likewise."""
-    return _stitched(SceneCapture(read_capture(folder)), height)
+    return _stitched(((frame, False) for frame in SceneCapture(read_capture(folder))), height)
 
 
 def object_from_bag(path: Path) -> NDArray[np.uint8]:
@@ -33,9 +34,10 @@ def object_from_bag(path: Path) -> NDArray[np.uint8]:
     return object_views.gather((r.frame.pose, r.frame.image()) for r in glimpses(Bag(path), Rig()))
 
 
-def _stitched(frames: Iterable[Frame], height: int) -> NDArray[np.uint8]:
+def _stitched(frames: Iterable[tuple[Frame, bool]], height: int) -> NDArray[np.uint8]:
+    """Each frame comes with whether it was taken on the way."""
     stitcher = Stitcher(2 * height)  # Reducing the whole aliases less than reducing each frame.
-    for frame in frames:
-        stitcher.add(frame)
+    for frame, on_the_way in frames:
+        (stitcher.add_on_the_way if on_the_way else stitcher.add)(frame)
         stitcher.settle()
     return stitcher.panorama().reduced(height).layers()
