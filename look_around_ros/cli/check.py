@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from look_around_ros.cli.flags import add_graph_flags, graph_from, ros_arguments
-from look_around_ros.nodes.process import run_graph
+from look_around_ros.nodes.together import run_graph
 
 _NOT_FOR_CHECKS = (
     *("agent", "policy", "goal", "capture", "device", "glimpses", "seconds", "target_error"),

@@ -1,10 +1,10 @@
-"""Run the ROS graph in one process: on the simulated rig, or on yours with --rig."""
+"""Run the ROS graph without `ros2 launch`: on the simulated rig, or on yours with --rig."""
 
 import argparse
 
 from look_around_ros.cli.flags import add_graph_flags, graph_from, ros_arguments
 from look_around_ros.errors import InputError
-from look_around_ros.nodes.process import run_graph
+from look_around_ros.nodes.together import run_graph
 from look_around_ros.settings.graph import Graph
 
 

@@ -1,17 +1,16 @@
-"""Running nodes in a process: one each under launch, or all together under `look-around run`."""
+"""Running nodes in a process: one under launch, and a few under `look-around run`."""
 
-import functools
+import gc
 import importlib
 import os
 import secrets
 import signal
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from types import FrameType
 from typing import Any
 
 from look_around_ros.errors import BAD_INPUT, run_reporting, unknown
-from look_around_ros.settings.graph import Graph
 
 ROLES = ("camera", "reconstruction", "policy", "driver", "sim", "recorder", "start", "replay")
 GRAPH_ID = "LOOK_AROUND_GRAPH"
@@ -37,6 +36,14 @@ def node_class(role: str) -> Any:
     return getattr(importlib.import_module(f"look_around_ros.nodes.{role}"), f"{role.title()}Node")
 
 
+def prepare_process() -> None:
+    """Before torch is loaded."""
+    # torch's threads wait for each other, so one that shares a core with ROS holds them all up.
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // 2)))
+    for number in _SIGNALS:  # While loading there is nothing to hold or to save.
+        signal.signal(number, lambda number, frame: os._exit(0))
+
+
 def run_nodes(
     makers: Callable[[], Sequence[Callable[[], Any]]], ros_arguments: Sequence[str]
 ) -> int:
@@ -44,15 +51,12 @@ def run_nodes(
 
     rclpy's own handlers would end the context before the hold had gone out, so these are ours.
     """
-    # torch's threads wait for each other, so one that shares a core with ROS holds them all up.
-    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // 2)))
+    prepare_process()
     signals: list[int] = []
 
     def note(number: int, frame: FrameType | None) -> None:
         signals.append(number)
 
-    for number in _SIGNALS:  # While loading there is nothing to hold or to save.
-        signal.signal(number, lambda number, frame: os._exit(0))
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
@@ -67,6 +71,7 @@ def run_nodes(
             executor.add_node(nodes[-1])
         for number in _SIGNALS:
             signal.signal(number, note)
+        gc.freeze()  # A collection that walked all of torch would stall a decision or a move.
         while not signals and all(node.exit_status is None for node in nodes):
             executor.spin_once(timeout_sec=0.25)
         return max(node.exit_status or 0 for node in nodes)
@@ -79,27 +84,6 @@ def run_nodes(
         rclpy.shutdown()
         for number in _SIGNALS:  # Launch repeats the terminal's signal, maybe as Python exits.
             signal.signal(number, signal.SIG_IGN)
-
-
-def run_graph(
-    graph: Graph,
-    roles: list[str],
-    namespace: str,
-    ros_arguments: Sequence[str],
-    options: Mapping[str, Mapping[str, Any]] | None = None,
-) -> int:
-    """Several nodes in this process. `options` are for their constructors, by role."""
-    os.environ.update(new_graph_id())
-    namespace = graph.namespace(namespace)
-    shared = {"namespace": namespace, "start_parameter_services": False}
-
-    def makers() -> list[Callable[[], Any]]:
-        own = options or {}
-        return [functools.partial(node_class(r), graph, **shared, **own.get(r, {})) for r in roles]
-
-    remappings = sim_remappings(namespace, bool(graph.world)) if graph.simulation else []
-    rules = [part for old, new in remappings for part in ("-r", f"{old}:={new}")]
-    return run_nodes(makers, ["--ros-args", *rules, *ros_arguments])
 
 
 def main() -> int:

@@ -160,7 +160,7 @@ class ReconstructionNode(Follower):
             self._answer = scores
         self._scores.publish(scores)
         taken_ms = 1000 * (time.monotonic() - began)
-        time.sleep(0.02)  # In one process, drawing would compete with the move that is on its way.
+        time.sleep(0.01)  # On few cores, drawing would hold up the move that is on its way.
         named = self._labeller.label(work.explorer.glimpse(), label.step) if self._labeller else {}
         work.folder.add(frame, decision, taken_ms, **named)
         self._display.show(work.folder, frame, work.explorer, stamp_ns, decision)

@@ -1,0 +1,101 @@
+"""A whole graph from one command, with no `ros2 launch`."""
+
+import functools
+import gc
+import multiprocessing
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from look_around_ros.errors import InputError, describe
+from look_around_ros.nodes.process import (
+    new_graph_id,
+    node_class,
+    prepare_process,
+    run_nodes,
+    sim_remappings,
+)
+from look_around_ros.settings.graph import Graph
+
+_BUSY = ("sim", "reconstruction", "camera", "recorder")
+"""Each gets a process of its own. Python runs one thread at a time, and a driver cannot wait."""
+_WATCH_PERIOD = 0.25
+
+
+def run_graph(
+    graph: Graph,
+    roles: list[str],
+    namespace: str,
+    ros_arguments: Sequence[str],
+    options: Mapping[str, Mapping[str, Any]] | None = None,
+) -> int:
+    """Until any of the nodes ends. `options` are for their constructors, by role."""
+    os.environ.update(new_graph_id())
+    namespace = graph.namespace(namespace)
+    remappings = sim_remappings(namespace, bool(graph.world)) if graph.simulation else []
+    rules = [part for old, new in remappings for part in ("-r", f"{old}:={new}")]
+    arguments = ["--ros-args", *rules, *ros_arguments]
+    shared, own = {"namespace": namespace, "start_parameter_services": False}, options or {}
+    prepare_process()
+    makers = {r: functools.partial(node_class(r), graph, **shared, **own.get(r, {})) for r in roles}
+    children = _Children([makers.pop(role) for role in _BUSY if role in makers], arguments)
+    *first, last = makers.values()
+    try:
+        status = run_nodes(lambda: [*first, lambda: children.start_after(last())], arguments)
+    finally:
+        children.end()
+    return status or children.status()
+
+
+class _Children:
+    """Forked before ROS starts, so they share what has been imported. None outlives its parent."""
+
+    def __init__(self, makers: Sequence[Callable[[], Any]], arguments: Sequence[str]) -> None:
+        context = multiprocessing.get_context("fork")
+        self._parent, self._arguments = os.getpid(), arguments
+        self._may_start, self._errors = context.Semaphore(0), context.SimpleQueue()
+        self._processes = [context.Process(target=self._run, args=(make,)) for make in makers]
+        gc.freeze()
+        for process in self._processes:
+            process.start()
+
+    def start_after(self, node: Any) -> Any:
+        """Only once the parent's nodes exist, so that a graph that is refused disturbs no other."""
+        for _ in self._processes:
+            self._may_start.release()
+        return _ending_unless(node, lambda: all(p.is_alive() for p in self._processes))
+
+    def end(self) -> None:
+        for process in self._processes:
+            process.terminate()
+        for process in self._processes:
+            process.join()
+
+    def status(self) -> int:
+        """Raises the first error that a user can mend."""
+        if not self._errors.empty():
+            raise InputError(self._errors.get())
+        return int(any(process.exitcode for process in self._processes))
+
+    def _run(self, make: Callable[[], Any]) -> None:
+        while not self._may_start.acquire(timeout=_WATCH_PERIOD):
+            if not self._has_parent():
+                return
+        try:
+            watched = [lambda: _ending_unless(make(), self._has_parent)]
+            sys.exit(run_nodes(lambda: watched, self._arguments))
+        except (InputError, OSError, ModuleNotFoundError) as error:
+            self._errors.put(describe(error))
+
+    def _has_parent(self) -> bool:
+        return os.getppid() == self._parent
+
+
+def _ending_unless(node: Any, goes_on: Callable[[], bool]) -> Any:
+    def watch() -> None:
+        if node.exit_status is None and not goes_on():
+            node.exit_status = 0
+
+    node.every(_WATCH_PERIOD, watch)
+    return node
