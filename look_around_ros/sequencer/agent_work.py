@@ -124,9 +124,9 @@ class AgentWork:
         own = explorer.still_because if isinstance(explorer, MovingExplorer) else None
         reason = self._state.still_because or own
         if not reason or "still_because" in self._about:
-            return []
+            return self.folder.notices()
         self._about["still_because"] = reason
-        return [f"stopping for each glimpse: {reason}"]
+        return [f"stopping for each glimpse: {reason}", *self.folder.notices()]
 
     def _fall_back(self) -> None:
         if self._state.still_because and isinstance(self.explorer, MovingExplorer):

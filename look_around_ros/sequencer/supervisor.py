@@ -115,9 +115,7 @@ class Supervisor:
         if request.options.capture == protocol.MOVING and not self._graph.options.driver:
             raise InputError("capture moving needs driver_node, and this graph has driver false")
         graph, peers = request.applied_to(self._graph), self.peers
-        wanted = graph.options.driver and graph.choice.captures_moving(
-            graph.budget, graph.rig.looks_at
-        )
+        wanted = graph.choice.captures_moving(graph.budget, graph.rig.looks_at)
         unable = "" if graph.rig.feedback else "the rig reports no angles"
         moving = wanted and not unable
         head = pace.routed(graph.rig, head) if moving else head

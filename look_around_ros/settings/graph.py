@@ -85,13 +85,18 @@ class Graph:
         agent = {"agent": rig.looks_at.default_agent}
         choice = AgentChoice(**agent | AgentChoice.own(values))
         refuse_peeking(choice.policy)
+        if not options.driver:
+            if choice.capture == "moving":
+                raise InputError("capture moving needs driver_node, and driver is false")
+            choice = dataclasses.replace(choice, capture="still")
+        budget = Budget(**Budget.own(values))
         return cls(
             dataclasses.replace(options, sim=sim, autostart=autostart),
             choice,
-            Budget(**Budget.own(values)).for_subject(rig.looks_at),
+            choice.budget(budget, rig.looks_at),
             rig,
             simulation,
-            given_budget=Budget(**Budget.own(values)),
+            given_budget=budget,
             world=world,
         )
 

@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
-import physics  # noqa: F401
 import pytest
 
 from look_around_ros.rig.protocol import stamp_ns
+
+import physics  # noqa: F401
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 from builtin_interfaces.msg import Duration

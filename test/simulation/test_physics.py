@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 import pytest
 import trimesh
-from physics import Filming, open_world
 from PIL import Image
 
 from look_around_ros.errors import InputError
@@ -16,6 +15,7 @@ from look_around_ros.files import shipped
 from look_around_ros.geometry import optical
 
 from helpers import ROOT
+from physics import Filming, open_world
 
 
 def camera_by_urdf(world):

@@ -167,7 +167,7 @@ class Live(Probe):
                 for both in zip(*self.commands, strict=False)
             ]
         read = {
-            "trajectory": lambda m: zip(m.joint_names, m.points[0].positions, strict=True),
+            "trajectory": lambda m: zip(m.joint_names, m.points[-1].positions, strict=True),
             "array": lambda m: zip(rig.joints, m.data, strict=True),
             "joint_state": lambda m: zip(m.name, m.position, strict=True),
         }
