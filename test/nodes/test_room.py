@@ -88,11 +88,12 @@ def room(request, tmp_path):
     ids=str,
 )
 def test_each_frame_is_within_a_degree_though_the_base_turns_in_mid_episode(room):
-    room.drive(0.0, 1.0, lambda: room.heading_deg > 60)
+    room.drive(0.0, 1.0, lambda: room.heading_deg > 40)
+    room.drive(0.0, 0.3, lambda: room.heading_deg > 59)
     before = len(room.glimpses)
     room.finish()
     errors = room.errors_deg()
-    print(f"the base turned {room.heading_deg:.0f} degrees; errors {errors.round(3)}")
+    print(f"the base turned {room.heading_deg:.0f} degrees; errors {errors.round(4)}")
     assert room.state.status == "finished", room.state.reason
     assert len(errors) > before and errors.max() < 1
     assert {pose.header.frame_id for pose in room.poses} == {"odom"}
