@@ -8,7 +8,7 @@ from look_around_ros.errors import InputError
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.graph import Graph
 
-from helpers import index, scene, seen_psnr
+from helpers import index, seen_psnr
 
 MOVING = {"glimpses": None, "seconds": 3, "speed": 60, "sim_rate": 10}
 
@@ -42,7 +42,7 @@ def test_a_head_looks_while_it_moves_under_each_type_of_command(live, rig):
     folder = graph.episode()
     saved = index(folder)
     assert len(saved["route"]) > 3 * len(saved["glimpses"]) and "still_because" not in saved
-    assert seen_psnr(folder, scene("courtyard")) > 24
+    assert seen_psnr(folder, "courtyard") > 24
     graph.assert_within_limits()
 
 
@@ -59,5 +59,5 @@ def test_stop_holds_a_head_on_its_route(live):
 def test_with_slow_feedback_it_stops_for_each_glimpse_and_says_why(live):
     graph = live(**MOVING | {"speed": 200, "sim_joint_rate": 3, "timeout": 2})
     saved = index(graph.episode())
-    assert "joint" in saved["still_because"]
+    assert "times a second" in saved["still_because"]
     assert len(saved["route"]) == len(saved["glimpses"]) >= 2
