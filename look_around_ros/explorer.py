@@ -24,15 +24,12 @@ from look_around_ros.geometry.reach import Reach
 from look_around_ros.geometry.spaces import Space, ViewgridSpace
 from look_around_ros.goals.base import Everything, Goal, Progress
 from look_around_ros.goals.checks import checked_reason, checked_weights, has_weights
-from look_around_ros.goals.loading import load_goal
 from look_around_ros.memory.base import Belief, Memory
 from look_around_ros.planning.choice import best_reachable
 from look_around_ros.planning.steering import Steering
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.route import Route
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
-from look_around_ros.settings.camera import DEFAULT_FOV
-from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Head, Pose
 from look_around_ros.settings.subjects import Subject
 
@@ -269,13 +266,3 @@ def _refuse_endless_sweep(space: Space, allowed: Tensor) -> None:
             f"a whole sweep through a lens of {space.lens} takes {needed} glimpses, and an episode "
             f"holds {MOST_GLIMPSES}: sweep a part at a time, with pan_limits and tilt_limits"
         )
-
-
-def rehearse(agent: Agent[Any], graph: Graph) -> None:
-    """Decide once on a blank frame, so that what cannot work fails now and the rest is warm."""
-    goal = load_goal(graph.choice.goal)
-    explorer = Explorer(agent, graph.choice.policy, Head(), Budget(), goal=goal)
-    pixels, lens = np.zeros((480, 640, 3), np.uint8), Lens.from_fov(*graph.rig.fov or DEFAULT_FOV)
-    mask = pixels[..., 0] if explorer.subject.has_mask else None
-    explorer.see(Frame(pixels, Pose(0.0, 0.0), lens, mask=mask))
-    explorer.predict()

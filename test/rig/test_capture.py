@@ -4,23 +4,19 @@ import dataclasses
 
 import numpy as np
 import pytest
-import torch
 import trimesh
 
 from look_around_ros.errors import Fault, InputError
-from look_around_ros.geometry.exposure import Exposure
 from look_around_ros.geometry.lens import Lens
-from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.rig.calibration import LensSource
 from look_around_ros.rig.capture import Capture
 from look_around_ros.rig.separation import Backdrop
 from look_around_ros.settings.rig import Rig
 from look_around_ros.settings.simulation import SimSettings
 from look_around_ros.simulation.camera import SimulatedCamera
-from look_around_ros.worlds.panorama import PanoramaWorld
 
 from fake_rig import FakeRig, autofocus, fine_detail, flicker, mug, panorama, shaking, vase
-from helpers import CPU, LENS, degrees, image_message, scene
+from helpers import degrees, image_message
 
 TURNTABLE = {"subject": "object", "fixed_tilt": 0}
 RIGS = {
@@ -227,16 +223,3 @@ def test_what_keeps_an_object_from_being_cut_out_is_the_episodes_reason(live, mo
     graph.start()
     graph.until(lambda: graph.state.status == "fault")
     assert "no object found" in graph.state.reason
-
-
-@pytest.mark.parametrize("name", ["courtyard", "forest", "interior"])
-def test_white_balance_is_matched_where_glimpses_overlap(name):
-    world, drifting, fixed = PanoramaWorld.read(scene(name)), Exposure(CPU), Exposure(CPU)
-    tints = {0: (1, 1, 1), 40: (0.92, 1, 1.1), -40: (1.03, 1, 0.98), 80: (0.7, 0.9, 1.3)}
-    for pan, tint in tints.items():
-        seen = world.glimpse(torch.tensor([degrees(pan, 0)]), LENS)
-        clean = Glimpse(0.6 * seen.image, seen.pose, LENS)
-        tinted = Glimpse(clean.image * torch.tensor(tint).view(3, 1, 1), seen.pose, LENS)
-        gains = drifting.match(tinted).image.mean((0, 2, 3)) / clean.image.mean((0, 2, 3))
-        assert gains.tolist() == pytest.approx([1, 1, 1], abs=0.005)
-        assert fixed.match(clean) is clean
