@@ -1,6 +1,7 @@
 """Silhouettes check each other: a view that is off is moved, and a bad mask is left out."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -11,7 +12,7 @@ from look_around_ros.geometry.neck import Array
 from look_around_ros.memory.bounds import Ball
 from look_around_ros.memory.placed import PlacedView
 
-_CELLS = 24
+_MOST_WITNESSES, _RAYS, _STEPS = 8, 40, 36
 _MOST_BLAME = 0.06
 """The share of another silhouette that one view alone may leave unexplained."""
 _CORNERS = 48
@@ -21,31 +22,38 @@ _MOST_TURN = np.radians(3)
 
 
 def trusted(views: Sequence[PlacedView], ball: Ball) -> list[PlacedView]:
-    """All but those which alone carve away what several others show."""
-    kept = list(views)
-    if len(kept) < 3:
-        return kept
-    points, step = ball.grid(_CELLS, 1.2)
-    pairs = (view.distances(points) for view in kept)
-    outside = torch.stack([outlines[0].minimum(known) for outlines, known in pairs])
-    for _ in range(max(1, len(kept) // 5)):
-        # A point that two views carve is surely free.
-        doubtful = (outside > step / 2).sum(0, dtype=torch.int16) <= 1
-        if not doubtful.any():
-            break
-        (most, culprits), blame = outside[:, doubtful].max(0), torch.zeros(len(kept))
-        for view, own in zip(kept, outside[:, doubtful], strict=True):
-            rays, count = view.bins(points[:, doubtful], 1.4 * step)
-            carved = torch.zeros(len(kept) + 1, count, dtype=torch.bool)
-            carved[torch.where(most > step / 2, culprits, len(kept))[own < 0], rays[own < 0]] = True
-            shares = (carved[:-1] & ~carved[-1]).sum(1) / carved.any(0).sum().clamp(min=1)
-            blame += (shares > _MOST_BLAME) * (1 + shares / len(kept))
-        if blame.max() < max(2, len(kept) / 4):
+    """All but those which alone carve away what several others show.
+
+    Every ray through a silhouette must meet a point that no other view carves.
+    """
+    if len(views) < 3:
+        return list(views)
+    witnesses = views[:: math.ceil(len(views) / _MOST_WITNESSES)]
+    steps = np.linspace(-1.3, 1.3, _STEPS) * ball.radius
+    points = torch.from_numpy(np.hstack([_along_rays(view, ball, steps) for view in witnesses]))
+    tolerance = (steps[1] - steps[0]) / 2 + 2 * _SLACK * ball.radius
+    pairs = (view.distances(points.float()) for view in views)
+    carves = torch.stack([outlines[0].minimum(known) > tolerance for outlines, known in pairs])
+    carves, kept = carves.view(len(views), len(witnesses), _RAYS, _STEPS), list(views)
+    for _ in range(max(1, len(views) // 5)):
+        carvers = carves.sum(0, dtype=torch.uint8)
+        blamed = (carves & (carvers == 1)).any(3) & (carvers > 0).all(2)
+        shares = blamed.float().mean(2)
+        blame = (shares > _MOST_BLAME).sum(1) + shares.mean(1)
+        if blame.max() < max(2, len(witnesses) / 4):
             break
         worst = int(blame.argmax())
         del kept[worst]
-        outside = torch.cat([outside[:worst], outside[worst + 1 :]])
+        carves = torch.cat([carves[:worst], carves[worst + 1 :]])
     return kept
+
+
+def _along_rays(view: PlacedView, ball: Ball, steps: Array) -> Array:
+    """[3, _RAYS x _STEPS] points on rays through all parts of a silhouette, round the ball."""
+    eye, rays = view.camera.position, view.camera.rays(view.silhouette.inner_places(_RAYS))
+    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+    distances = (rays @ (ball.centre - eye))[:, None] + steps
+    return (eye + rays[:, None] * distances[..., None]).reshape(-1, 3).T
 
 
 def aligned(views: Sequence[PlacedView], ball: Ball) -> list[PlacedView]:

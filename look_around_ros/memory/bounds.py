@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from look_around_ros.geometry.neck import Array
 from look_around_ros.memory.placed import PlacedView
@@ -18,12 +16,6 @@ _PULL = 0.003
 class Ball:
     centre: Array
     radius: float
-
-    def grid(self, count: int, radii: float) -> tuple[Tensor, float]:
-        """[3, count^3] points of a cube that reaches so many `radii` each way, and their step."""
-        steps = torch.linspace(-1, 1, count) * (radii * self.radius)
-        points = torch.cartesian_prod(steps, steps, steps) + torch.from_numpy(self.centre).float()
-        return points.T.contiguous(), 2 * radii * self.radius / (count - 1)
 
 
 def bounding_ball(views: Sequence[PlacedView], near: Array) -> Ball:

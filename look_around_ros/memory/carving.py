@@ -23,6 +23,8 @@ _VIEWS_TO_DOUBT_ONE = 24
 _TRUNCATION = 3
 """Voxels behind a depth reading that count as the object."""
 _MOST_CHECKED = 12
+_DIAGONAL = 0.87
+"""No point is further than this many voxels from a voxel's centre."""
 
 
 class Guess(Protocol):
@@ -51,7 +53,7 @@ class Carver:
         self._radii = 1.35 if all(view.is_whole for view in views) else 2.0
         self._checked = views[:: math.ceil(len(views) / _MOST_CHECKED)]
 
-    def hull(self, points: Tensor, step: float) -> tuple[Tensor, Tensor]:
+    def _hull(self, points: Tensor, step: float) -> tuple[Tensor, Tensor]:
         """[N] the distance to what no view carves, and to what at most one does."""
         count = len(self._views)
         first, second, filled = (torch.full_like(points[0], -math.inf) for _ in range(3))
@@ -75,23 +77,19 @@ class Carver:
         return first.maximum(limit), second.maximum(limit)
 
     def carve(self, cells: int, guess: Guess | None) -> Grid | None:
-        """With `cells` voxels along the longest side. None if the views leave nothing."""
-        inside, step = self.rough(_SEARCH, 0.87)
+        """With about `cells` voxels along the longest side. None if the views leave nothing."""
+        inside, step = self.rough(_SEARCH, _DIAGONAL)
         if not inside.numel():
             return None
         low, high = inside.amin(1, keepdim=True) - step, inside.amax(1, keepdim=True) + step
         longest = (high - low).max().item()
         voxel = max(longest - 3 * step, longest / 1.25) / cells
         counts = ((high - low)[:, 0] / (_STRIDE * voxel)).ceil().int().add(1).tolist()
-        coarse = Grid(torch.empty(counts), low, _STRIDE * voxel)
-        points = coarse.where(torch.ones(counts, dtype=torch.bool))[1]
-        values = self.hull(points, coarse.voxel)[0].view(1, 1, *counts) / voxel
+        coarse = self._filled(counts, low, _STRIDE * voxel).distances[None, None] * _STRIDE
         size = [(count - 1) * _STRIDE + 1 for count in counts]
-        fine = F.interpolate(values, size, mode="trilinear", align_corners=True)[0, 0]
+        fine = F.interpolate(coarse, size, mode="trilinear", align_corners=True)[0, 0]
         grid = Grid(fine, low, voxel)
-        near, points = grid.where((fine > -_STRIDE) & (fine < _STRIDE - 0.01))
-        strict, lenient = (each / voxel for each in self.hull(points, _STRIDE * voxel))
-        fine.view(-1)[near] = self._repaired(grid, points, strict, lenient)
+        self._fill(grid, fine.abs() < _STRIDE - 0.01, _STRIDE * voxel)
         if guess or any(view.depth is not None for view in self._views):
             self._hollow(grid, guess)
         return grid
@@ -103,33 +101,53 @@ class Carver:
         """
         from scipy import ndimage
 
-        points, step = self._ball.grid(count, self._radii)
-        inside = self.hull(points, step)[0] < margin * step
-        labels = torch.from_numpy(ndimage.label(inside.view(3 * [count]).numpy())[0]).flatten()
+        reach = self._radii * self._ball.radius
+        corner = torch.from_numpy(self._ball.centre[:, None] - reach).float()
+        grid = self._filled(3 * [count], corner, 2 * reach / (count - 1))
+        inside = grid.distances < margin
+        points, labels = grid.where(inside)[1], torch.from_numpy(ndimage.label(inside.numpy())[0])
         if labels.max() < 2:
-            return points[:, inside], step
-        shown = sum(view.distances(points[:, inside])[1] > 0 for view in self._views)
-        assert isinstance(shown, Tensor)
-        return points[:, torch.isin(labels, labels[inside][shown >= 0.8 * shown.max()])], step
+            return points, grid.voxel
+        shown = torch.stack([view.distances(points)[1] > 0 for view in self._views]).sum(0)
+        main = labels[inside][shown >= 0.8 * shown.max()]
+        return points[:, torch.isin(labels[inside], main)], grid.voxel
 
-    def _repaired(self, grid: Grid, points: Tensor, strict: Tensor, lenient: Tensor) -> Tensor:
-        """What one view carved comes back where two others would show something that is not there.
+    def _filled(self, counts: list[int], corner: Tensor, voxel: float) -> Grid:
+        grid = Grid(torch.empty(counts), corner, voxel)
+        self._fill(grid, torch.ones(counts, dtype=torch.bool), voxel)
+        return grid
 
+    def _fill(self, grid: Grid, chosen: Tensor, step: float) -> None:
+        """Give the `chosen` voxels their distances from the hull.
+
+        What one view carved comes back where two others would show something that is not there.
         That is how a thin part outlives a flaw in one mask.
         """
-        doubtful = lenient < 0.5
-        if len(self._views) < 3 or not doubtful.any():
-            return strict
-        some, kept = points[:, doubtful], strict[doubtful] < 1
+        from scipy import ndimage
+
+        numbers, points = grid.where(chosen)
+        strict, lenient = (each / grid.voxel for each in self._hull(points, step))
+        doubtful = (lenient < _DIAGONAL).nonzero()[:, 0]
+        if len(self._views) > 2 and len(doubtful):
+            lacking = self._lacking(points[:, doubtful], strict[doubtful] < 1.5, grid.voxel)
+            if lacking.any():
+                back = torch.zeros_like(chosen)
+                back.view(-1)[numbers[doubtful[lacking]]] = True
+                joined = torch.from_numpy(ndimage.maximum_filter(back.numpy(), 7))
+                strict = torch.where(joined.view(-1)[numbers], lenient, strict)
+        grid.distances.view(-1)[numbers] = strict
+
+    def _lacking(self, points: Tensor, kept: Tensor, voxel: float) -> Tensor:
+        """[N] the `points` that two silhouettes show, with none that is `kept` on the same ray."""
         wanted = torch.zeros(len(kept))
         for view in self._checked:
-            rays, count = view.bins(some, 1.5 * grid.voxel)
+            rays, count = view.bins(points, 1.5 * voxel)
             explained = torch.zeros(count, dtype=torch.bool).index_fill_(0, rays[kept], True)
             lacking = (~explained[rays]).nonzero()[:, 0]
             if len(lacking):
-                outlines, known = view.distances(some[:, lacking])
-                wanted[lacking] += (outlines[0] < 0) & (known > 0)
-        return torch.where(doubtful.masked_scatter(doubtful, wanted >= 2), lenient, strict)
+                outlines, known = view.distances(points[:, lacking])
+                wanted[lacking] += (outlines[0] < voxel / 2) & (known > 0)
+        return wanted >= 2
 
     def _hollow(self, grid: Grid, guess: Guess | None) -> None:
         """Cut what depth shows to be free and, where there is no reading, what the guess does."""

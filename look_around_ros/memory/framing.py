@@ -57,7 +57,7 @@ def framed(views: Sequence[PlacedView], framing: Framing, device: torch.device) 
     ball, parts = framing.ball, []
     inside = None
     if not all(view.is_whole for view in views):
-        inside = Carver(views, ball, views[0].support).rough(32, 0.0)[0]
+        inside = Carver(views, ball, views[0].support).rough(28, 0.1)[0]
         inside = inside[:, framing.to_grid(inside).norm(dim=1) < 1]
     for view in views:
         eye = view.camera.position
@@ -101,5 +101,5 @@ def _fill_unknown(picture: Pixels, camera: Camera, view: PlacedView, inside: Ten
     places = ((np.stack([y, x]) / depths.clip(1e-9) + 1) * _SIDE / 2).clip(0, _SIDE - 1).astype(int)
     drawn = np.zeros((_SIDE, _SIDE), np.uint8)
     drawn[places[0], places[1]] = 1
-    drawn = cv2.dilate(drawn, np.ones((9, 9), np.uint8)).astype(bool) & (picture[..., 3] < 255)
+    drawn = cv2.dilate(drawn, np.ones((11, 11), np.uint8)).astype(bool) & (picture[..., 3] < 255)
     picture[drawn] = [*cv2.mean(view.silhouette.pixels, view.silhouette.mask)[:3], 255]

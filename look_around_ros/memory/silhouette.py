@@ -92,6 +92,12 @@ class Silhouette:
             hidden,
         )
 
+    def inner_places(self, count: int) -> Array:
+        """[count, 2] places spread evenly over the mask."""
+        size, pixels = self.mask.shape[::-1], cv2.findNonZero((self.mask > 127).view(np.uint8))
+        some = pixels.reshape(-1, 2)[((np.arange(count) + 0.5) * len(pixels) / count).astype(int)]
+        return self.middle + self.half * ((some + 0.5) * 2 / size - 1)
+
     def sample(self, maps: Tensor, places: Tensor) -> Tensor:
         """[C, N] of the window's `maps` [C, h, w] at `places` [2, N] of the picture."""
         return sample(maps, self.in_window(places))

@@ -1,6 +1,7 @@
 """The memory of an object in 3D: its silhouettes, colours and depths, with their cameras."""
 
 import dataclasses
+import importlib
 import math
 from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
@@ -26,6 +27,7 @@ from look_around_ros.rig.frame import Frame
 MOST_VIEWS = 48
 """Of more, those that stand nearest to another are forgotten."""
 CELLS = 128
+_LIBRARIES = ("scipy.ndimage", "scipy.spatial", "skimage.measure", "trimesh")
 _MOST_FRAMED = 12
 _NEW_VIEW = math.radians(4)
 """A frame on the way that is nearer than this to a kept view adds nothing."""
@@ -43,6 +45,8 @@ class VolumeMemory(ViewMemory):
 
     def __init__(self) -> None:
         super().__init__()
+        for library in _LIBRARIES:  # Now, and not in the middle of an episode.
+            importlib.import_module(library)
         self.silhouettes: list[Silhouette] = []
         self.support: Plane | None = None
         """Nothing beyond it is the object."""

@@ -19,7 +19,7 @@ from look_around_ros.worlds.paint import PLAIN
 _RAYS = 192
 
 
-def painted(mesh: Mesh, pose: Pose, size: int) -> Pixels:
+def _painted(mesh: Mesh, pose: Pose, size: int) -> Pixels:
     """[size, size, 4] whose alpha marks the object."""
     shades = mesh.render(*pose, size)[..., None]
     return np.dstack([shades * PLAIN, np.where(shades > 0, 255, 0)]).astype(np.uint8)
@@ -67,7 +67,7 @@ class ObjectRenderer:
             self._empty = np.array(ImageOps.fit(self._photograph, size[::-1]))
         pixels, side = self._empty.copy(), min(size)
         if self.mesh:
-            thing = cv2.resize(painted(self.mesh, pose, _RAYS), (side, side))
+            thing = cv2.resize(_painted(self.mesh, pose, _RAYS), (side, side))
             middle = pixels[(size[0] - side) // 2 :, (size[1] - side) // 2 :][:side, :side]
             uncovered = cv2.merge([255 - thing[..., 3]] * 3)
             middle[:] = cv2.add(

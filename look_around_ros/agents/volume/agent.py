@@ -30,9 +30,9 @@ from look_around_ros.settings.motion import Head
 class VolumeConfig(Settings):
     width: int = setting(32, "channels of the finest level of the 3D network", within=(4, 512))
     photographic: float = setting(
-        0.35, "the share of updates with paint, other light and an offset", within=(0, 1)
+        0.45, "the share of updates with paint, other light and an offset", within=(0, 1)
     )
-    blocks: float = setting(0.35, "the share of objects that are random boxes", within=(0, 1))
+    made_up: float = setting(0.4, "the share of objects that are random shapes", within=(0, 1))
 
 
 @dataclass
@@ -123,7 +123,7 @@ class VolumeAgent(Agent[VolumeState]):
     def loss(self, lesson: Lesson) -> dict[str, Tensor]:
         with torch.autocast(self.device.type, enabled=False):
             task = practice(
-                cast(ObjectLesson, lesson), self.config.photographic, self.config.blocks
+                cast(ObjectLesson, lesson), self.config.photographic, self.config.made_up
             )
         solid = self.prior(task.views)
         known = task.distances.isfinite()

@@ -43,17 +43,8 @@ class Blocks:
 
     def views(self, poses: Tensor) -> Tensor:
         """[B, N, 32, 32] at `poses` [B, N, 2], lit from the camera."""
-        axes, steps = ball.axes_of(poses), pixel_centres(SIZE * _SAMPLES, poses.device)
-        # The sample points are turned a little, so that upright edges get more than two greys.
-        y, x = torch.cartesian_prod(steps, steps).T
-        x, y = (
-            own + (other.add(1) * SIZE).floor().remainder(2).sub(0.5) * side / (2 * SIZE)
-            for own, other, side in ((x, y, 1), (y, x, -1))
-        )
-        half = object_views.LENS.half_width
-        rays = axes.mT @ torch.stack([x * half, y * half, torch.ones_like(x)])
+        axes, eyes, rays = fine_rays(poses)
         inverse = 1 / torch.where(rays.abs() < 1e-6, 1e-6, rays)
-        eyes = axes[:, :, 2] * -DISTANCE
         nearest, entries = torch.full_like(rays[:, :, 0], math.inf), torch.zeros_like(rays)
         for low, high in zip(self._low.unbind(1), self._high.unbind(1), strict=True):
             one, other = ((end[:, None] - eyes)[..., None] * inverse for end in (low, high))
@@ -62,9 +53,7 @@ class Blocks:
             hit = ((one.maximum(other).amin(2) > depth) & (depth < nearest)).float()
             nearest = nearest.minimum(depth + (1 - hit) * 1e9)
             entries.lerp_(enters, hit[:, :, None])
-        faces = entries > nearest[:, :, None] - 1e-4
-        shades = (faces * (0.2 + 0.8 * axes[:, :, 2, :, None].abs())).amax(2)
-        return F.avg_pool2d(shades.unflatten(2, (SIZE * _SAMPLES, -1)), _SAMPLES)
+        return shaded(entries > nearest[:, :, None] - 1e-4, axes[:, :, 2, :, None])
 
     def distances(self) -> Tensor:
         """[B, 32, 32, 32] to the surface, negative inside."""
@@ -74,3 +63,23 @@ class Blocks:
         x, y, z = x[..., None, None], y[:, :, None, :, None], z[:, :, None, None]
         outside = (x.relu() ** 2 + y.relu() ** 2 + z.relu() ** 2).sqrt_()
         return (outside + x.maximum(y).maximum(z).clamp_(max=0)).amin(1).clamp(-REACH, REACH)
+
+
+def fine_rays(poses: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The axes and the eyes of cameras at `poses` [B, N, 2], and their rays [B, N, 3, R]."""
+    axes, steps = ball.axes_of(poses), pixel_centres(SIZE * _SAMPLES, poses.device)
+    # A pixel's samples are turned a little, so that upright edges get more than three greys.
+    y, x = torch.cartesian_prod(steps, steps).T
+    x, y = (
+        own + (other.add(1) * SIZE).floor().remainder(2).sub(0.5) * side / (2 * SIZE)
+        for own, other, side in ((x, y, 1), (y, x, -1))
+    )
+    half = object_views.LENS.half_width
+    rays = axes.mT @ torch.stack([x * half, y * half, torch.ones_like(x)])
+    return axes, axes[:, :, 2] * -DISTANCE, rays
+
+
+def shaded(met: Tensor, cosines: Tensor) -> Tensor:
+    """[B, N, 32, 32] from which of F faces each ray `met` [B, N, F, R], and how they face it."""
+    shades = (met * (0.2 + 0.8 * cosines.abs())).amax(2)
+    return F.avg_pool2d(shades.unflatten(2, (SIZE * _SAMPLES, -1)), _SAMPLES)

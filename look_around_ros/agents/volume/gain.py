@@ -14,11 +14,13 @@ _EDGE_ON = 0.12
 """The cosine between a view and a surface's normal, within which the outline shows that surface."""
 _LEVEL = 0.15
 """The share of the doubt that is put down to level faces, which most things have."""
-_FACING = 0.02
+_FACING = 0.15
 _FACING_IF_SHADED = 0.3
 """The share of the doubt about a surface that facing it removes: more if its shade is telling."""
-_SAME_OUTLINE = 0.9
-"""The share of an outline's worth that is lost by seeing it again from behind."""
+_SETTLED = 0.9
+"""The share of the doubt that stays, whatever is seen, about a surface that was seen edge on."""
+_ABOVE = 0.12
+"""How much more a view from above is worth. Things open upwards, and stand on something."""
 
 
 def gains(solid: Completion, views: BallViews, poses: Tensor) -> Tensor:
@@ -34,19 +36,16 @@ def gains(solid: Completion, views: BallViews, poses: Tensor) -> Tensor:
     outward, earlier = -ball.axes_of(poses)[:, :, 2], -views.axes[:, :, 2]
     facing, faced = outward @ normals, earlier @ normals
 
-    edge_on = (_edge_on(facing) @ doubts[..., None])[..., 0]
-    edge_on += _LEVEL * doubts.sum(1, keepdim=True) * _edge_on(outward[..., 2])
-    alike = outward @ earlier.mT
-    alike = torch.where(alike < 0, -alike * _SAME_OUTLINE**0.1, alike).amax(2)
-    novelty = (1 - alike**2).clamp(min=0).sqrt()
+    open_doubts = doubts * (1 - _SETTLED * _edge_on(faced / 2).amax(1))
+    edge_on = (_edge_on(facing) @ open_doubts[..., None])[..., 0]
+    level = _LEVEL * (1 - _edge_on(earlier[..., 2]).amax(1, keepdim=True))
+    edge_on += level * open_doubts.sum(1, keepdim=True) * _edge_on(outward[..., 2])
+    novelty = (1 - (outward @ earlier.mT).square().amax(2)).clamp(min=0).sqrt()
 
     better = facing.sub_(faced.amax(1, keepdim=True).relu()).relu_()
     shown = (better @ doubts[..., None])[..., 0]
     share = _FACING + (_FACING_IF_SHADED - _FACING) * views.plain.mean(1, keepdim=True)
-    return edge_on * novelty**_POWER + share * shown
-
-
-_POWER = 1.0
+    return (edge_on * novelty + share * shown) * (1 + _ABOVE * outward[..., 2])
 
 
 def _edge_on(cosines: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from look_around_ros.agents.volume.blocks import Blocks
 from look_around_ros.agents.volume.drawing import GRID
+from look_around_ros.agents.volume.vessels import Vessels
 from look_around_ros.batch_random import BatchRandom
 from look_around_ros.geometry import ball
 from look_around_ros.geometry.ball import VOXEL, BallViews
@@ -44,8 +45,8 @@ class Practice:
     """[B, T] whether each is known, and was not among the views."""
 
 
-def practice(lesson: ObjectLesson, photographic: float, blocks: float) -> Practice:
-    """A share of the updates are `photographic`, and a share of each batch are `blocks`."""
+def practice(lesson: ObjectLesson, photographic: float, made_up: float) -> Practice:
+    """A share of the updates are `photographic`, and a share of each batch are `made_up`."""
     rng = lesson.rng
     count, real = rng.shared.choice(_COUNTS), rng.shared.random() < photographic
     off_centre = real and rng.shared.random() < 0.7
@@ -55,9 +56,12 @@ def practice(lesson: ObjectLesson, photographic: float, blocks: float) -> Practi
     wanted = torch.cat([route, GRID.poses(rng.device)[cells]], 1)
     greys, poses = lesson.known_views(wanted)
     distances = lesson.solids()
-    if made := int(blocks * rng.rows + rng.shared.random()):
-        shapes = Blocks(rng, slice(made))
-        greys[:made], distances[:made] = shapes.views(poses[:made]), shapes.distances()
+    made = int(made_up * rng.rows + rng.shared.random())
+    hollow = int(made * (0.7 if real else 0.15) + rng.shared.random())
+    for kind, rows in ((Vessels, slice(0, hollow)), (Blocks, slice(hollow, made))):
+        if rows.stop > rows.start:
+            shapes = kind(rng, rows)
+            greys[rows], distances[rows] = shapes.views(poses[rows]), shapes.distances()
 
     for axis, chance in ((0, 0.5), (1, 0.25)):  # Mirrored, and turned over.
         flipped = (rng.uniform() < chance)[:, None]
@@ -98,12 +102,15 @@ def _walk(rng: BatchRandom, count: int) -> Tensor:
 
 
 def _scattered(rng: BatchRandom, count: int) -> Tensor:
-    """[B, count, 2] at any elevation, or all at one as on a turntable."""
+    """[B, count, 2] at any elevation, all at one as on a turntable, or level but for one."""
     order = torch.arange(count, device=rng.device)
     even = (order + rng.uniform(count) * rng.uniform(1)) * (math.tau / count)
     turns = even * torch.where(rng.uniform(1) < 0.3, 0.6, 1.0) + rng.uniform(1, high=math.tau)
     anywhere, ring = rng.uniform(count, low=-1).asin(), rng.uniform(1, low=-0.1, high=1.0)
-    return torch.stack([turns, torch.where(rng.uniform(1) < 0.3, ring, anywhere)], -1)
+    telling = torch.where(order == count // 2, rng.uniform(1, low=0.9, high=1.7), anywhere / 4)
+    kind = rng.uniform(1)
+    tilts = torch.where(kind < 0.25, ring, torch.where(kind < 0.6, telling, anywhere))
+    return torch.stack([turns, tilts], -1)
 
 
 def _photographed(views: BallViews, rng: BatchRandom) -> BallViews:
