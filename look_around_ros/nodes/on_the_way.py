@@ -72,7 +72,8 @@ class FrameSender:
         try:
             frames = question(passage)
         except InputError as error:
-            node.complain(f"dropped a frame: {error}")
+            if self._first_stop < math.inf:  # Until then CameraInfo may be on its way.
+                node.complain(f"dropped a frame: {error}")
             frames = []
         self._queue.extend(f for f in frames if f.time is not None and f.time > self._first_stop)
         self._send(capture)

@@ -83,6 +83,11 @@ def test_a_narrow_lens_gives_enough_frames_to_leave_no_gap():
     assert len(steps) > 12 and steps.max() < 6 and rig.errors.max() < 0.3
 
 
+def test_a_head_that_creeps_is_dated_too():
+    rig = MovingRig(film(legs=((2.0, 4, 0),), sim_width=160)).run()
+    assert len(rig.placed) >= 4 and rig.errors.max() < 0.2 and not rig.obstacles
+
+
 def test_a_frozen_camera_gives_no_frame_of_a_pose_that_it_did_not_see():
     rig = MovingRig(shown=lambda number: min(number, 26)).run()
     assert rig.errors.max() < 0.2 and "repeats its frames" in rig.obstacles[0][1]

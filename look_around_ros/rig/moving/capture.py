@@ -26,6 +26,8 @@ from look_around_ros.settings.rig import Rig
 
 _PERIOD = 0.1
 """Seconds between the frames that are passed on, unless that would leave gaps."""
+_MOST_PIXELS = 21e6
+"""A second. Frames larger than 1920 x 1080 are passed on less often."""
 _TOLERANCE = math.radians(0.55)
 """By how much a frame's pose may be off."""
 _LEAST_TURN, _MOST_TURN, _MOST_OFF = 0.03, 0.6, 0.04
@@ -61,7 +63,7 @@ class MovingCapture:
         self._rig, self._poses = rig, poses
         self.timing = timing or Timing()
         self.timing.exposure.forget_view()
-        self.log, self.watch = TurnLog(poses), Watch(lenses, poses)
+        self.log, self.watch = TurnLog(poses), Watch(lenses, poses, math.radians(rig.speed))
         self.first_view = FirstView(self.log)
         self._dating: Dating | None = None
         self._waiting: deque[Sighting] = deque()
@@ -197,12 +199,10 @@ class MovingCapture:
             self._passed = time, shot.attitude
             return shot.speed * _PERIOD > _LEAST_TURN * optics.narrowest
         due, attitude = self._passed
+        period = max(_PERIOD, math.prod(optics.calibration.size) / _MOST_PIXELS)
         turn = float(angle_between(attitude, shot.attitude)) / optics.narrowest
         gap = turn + shot.speed * self.watch.period / optics.narrowest > _MOST_TURN
-        if turn < _LEAST_TURN or not (gap or time > due + 0.75 * _PERIOD):
+        if turn < _LEAST_TURN or not (gap or time > due + 0.75 * period):
             return False
-        self._passed = (
-            min(max(due + _PERIOD, time - _PERIOD / 2), time + _PERIOD / 4),
-            shot.attitude,
-        )
+        self._passed = min(max(due + period, time - period / 2), time + period / 4), shot.attitude
         return True

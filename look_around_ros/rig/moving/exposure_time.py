@@ -114,7 +114,7 @@ class _Pair:
         """The shot's, and its variance, if the reference had the `likely` exposure time."""
         speed = float(np.linalg.norm(self._velocities[0], axis=1).mean())
         most = max(1, min(self._shot.pixels.shape[:2]) // (3 * _PATCH))
-        scale = min(most, math.ceil(max(likely, 0.003) * speed / 12))
+        scale = min(most, math.ceil(max(likely or 0.01, 0.004) * speed / 12))
         tried = _STREAKS * scale / speed
         costs = []
         for index, (own, other) in enumerate(zip(*self._velocities, strict=True)):

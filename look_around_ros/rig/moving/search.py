@@ -17,6 +17,8 @@ _DELAYS = np.arange(-2.0, LONGEST_LAG + 0.5, 0.01)
 """A negative one means that the joint states are later than the pictures."""
 USUAL_READOUT = 0.03
 _LEAST_MOVES, _MOST_SHIFTS = 3, 60
+_HARMLESS = math.radians(1.5)
+"""Delays that differ by so small a turn are one, for the filter to refine."""
 _MISFIT = 4.0
 """The cost of a shift of the whole picture that the encoders do not explain."""
 
@@ -76,7 +78,8 @@ def search(sightings: Sequence[Sighting], log: TurnLog, likely: float | None) ->
         return None
     best = np.where(possible, costs, np.inf).argmin()
     rivals = delays[possible & (costs < costs[best] + _MISFIT)]
-    if np.ptp(rivals) <= max(0.1, 1.5 * np.median(gaps)) and 2 * told[best] > moved.sum():
+    harmless = _HARMLESS / (angles / gaps)[moved].max()
+    if np.ptp(rivals) <= max(0.1, 1.5 * np.median(gaps), harmless) and 2 * told[best] > moved.sum():
         return Delay(float(delays[best]), max(0.02, float(np.ptp(rivals)) / 2))
     if likely is not None and np.abs(rivals - likely).min() < 0.02:
         return Delay(likely, 0.02)

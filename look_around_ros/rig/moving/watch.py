@@ -21,15 +21,16 @@ MOST_BYTES = 256 * 2**20
 _MOST_WAITING = 400
 _PERIOD = 0.045
 """Least seconds between the images that are looked at, unless the picture moves far in that."""
-_FAR = 0.12
-"""A share of the field of view."""
+_NEAR, _FAR = 0.015, 0.12
+"""Shares of the field of view. A slow head is given the time to turn by the first."""
 _NARROW = math.radians(25)
 """Through a narrower lens every image is looked at, since the picture may set off fast."""
 
 
 class Watch:
-    def __init__(self, lenses: LensSource, poses: CameraPoses) -> None:
-        self._lenses, self._poses = lenses, poses
+    def __init__(self, lenses: LensSource, poses: CameraPoses, speed: float) -> None:
+        """The head's `speed` is in radians a second."""
+        self._lenses, self._poses, self._speed = lenses, poses, speed
         self.cadence, self._repeats = Cadence(), Repeats()
         self.optics: Optics | None = None
         self._latest: tuple[Sighting, Sketch] | None = None
@@ -56,7 +57,7 @@ class Watch:
             if copied and not sketch.flat:
                 self._lately.append("the camera repeats its frames")
                 return None
-            if 0 <= seconds < _PERIOD and not far:
+            if 0 <= seconds < max(0.0 if far else _PERIOD, min(_NEAR * view / self._speed, 0.3)):
                 return None
         pixels = image if isinstance(image, np.ndarray) else decode(image)
         calibration = self._lenses.calibration((pixels.shape[0], pixels.shape[1]))
