@@ -61,7 +61,7 @@ def test_frames_are_placed_with_no_latency_stated(camera):
 
 def test_skew_and_distortion_are_undone_and_the_blur_is_known():
     lens = {"sim_distortion": (-0.3, 0.1, 0, 0, 0), "sim_auto_exposure": True}
-    rig = MovingRig(film("courtyard", ((1.0, 60, 20),), roll=90, **lens)).run()
+    rig = MovingRig(film("courtyard", ((1.0, 60, 20),), roll=90, sim_width=320, **lens)).run()
     frame = rig.placed[6].frame
     truth = renderer("courtyard")(frame.pose, frame.lens, frame.size)
     gain = frame.pixels.mean() / truth.mean()
@@ -72,7 +72,7 @@ def test_skew_and_distortion_are_undone_and_the_blur_is_known():
 
 
 def test_a_global_shutter_is_not_resampled_and_a_short_exposure_gives_little_blur():
-    rig = MovingRig(film(legs=((1.0, 60, 0),), sim_readout=0.0, sim_exposure=0.001)).run()
+    rig = MovingRig(film(legs=((1.0, 60, 0),), sim_readout=0.0, sim_exposure=0.001, sim_width=320)).run()
     assert {placed.frame.size for placed in rig.placed} == {rig.film.calibration.size}
     assert max(math.degrees(placed.frame.blur) for placed in rig.placed) < 60 / 320
 

@@ -55,7 +55,7 @@ def route(legs):
 def film(name="courtyard", legs=ZIGZAG, rate=15, fov=(60, 45), roll=0, render=None, **settings):
     rig = Rig(fov=fov, camera_roll=roll)
     settings = SimSettings(
-        **{"sim_width": 320, "sim_exposure": 0.01, "sim_readout": 0.03} | settings
+        **{"sim_width": 160, "sim_exposure": 0.01, "sim_readout": 0.03} | settings
     )
     head, angles = SimulatedHead(rig, settings), route(legs)
     camera = SimulatedCamera(rig, settings, render or renderer(name), head.pose_before)
