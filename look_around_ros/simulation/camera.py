@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from look_around_ros.geometry import object_views
+from look_around_ros.geometry import object_views, optical
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.rig.calibration import COEFFICIENTS, Calibration, is_rectified
 from look_around_ros.rig.frame import Pixels
@@ -81,7 +81,7 @@ class SimulatedCamera:
         if self._latest is None or self._latest[:2] != (self.render, pose):
             pixels: Any = self.render(pose, self._lens, self._size)
             if self._map is not None:
-                pixels = cv2.remap(pixels, self._map[..., 0], self._map[..., 1], cv2.INTER_LINEAR)
+                pixels = optical.remap(pixels, self._map, cv2.INTER_CUBIC)
             self._latest = self.render, pose, pixels
         return self._latest[2]
 

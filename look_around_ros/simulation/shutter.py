@@ -38,6 +38,8 @@ class Shutter:
         self._exposure, self._readout = settings.sim_exposure, settings.sim_readout
         self._path, self._middle = path, (self._exposure + self._readout) / 2
         self._view = lens, size
+        self._sharpens = where is None and self._readout > 0
+        """Whether only a moving picture is resampled. Cubic weights undo a pixel of streak."""
         stretch = 1 + max(lens.half_width, lens.half_height) ** 2
         focal = size[1] / lens.half_width / 2
         margin = math.ceil(min(1.5 * speed * self._middle * stretch, _WIDEST_MARGIN) * focal)
@@ -65,7 +67,9 @@ class Shutter:
             flags, edge = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
             later = cv2.warpPerspective(pixels, warp, self._size[::-1], None, flags, edge)
             pixels, smeared = cv2.addWeighted(pixels, 0.5, later, 0.5, 0), smeared + step / 2
-        if np.linalg.norm(step) * k[0, 0] > 0.3:
+        if (length := float(np.linalg.norm(step)) * k[0, 0]) > 0.3:
+            if self._sharpens and not smeared.any():
+                step = step * math.hypot(length, 1) / length
             pixels = cv2.filter2D(pixels, -1, _short_streak(step[1] * k[0, 0], -step[0] * k[1, 1]))
         view, rows = self._attitude(0.0) @ optical.rotation(smeared), len(self._rays)
         times = ((np.arange(rows) + 0.5) / rows - 0.5) * self._readout

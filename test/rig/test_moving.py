@@ -72,7 +72,9 @@ def test_skew_and_distortion_are_undone_and_the_blur_is_known():
 
 
 def test_a_global_shutter_is_not_resampled_and_a_short_exposure_gives_little_blur():
-    rig = MovingRig(film(legs=((1.0, 60, 0),), sim_readout=0.0, sim_exposure=0.001, sim_width=320)).run()
+    rig = MovingRig(
+        film(legs=((1.0, 60, 0),), sim_readout=0.0, sim_exposure=0.001, sim_width=320)
+    ).run()
     assert {placed.frame.size for placed in rig.placed} == {rig.film.calibration.size}
     assert max(math.degrees(placed.frame.blur) for placed in rig.placed) < 60 / 320
 

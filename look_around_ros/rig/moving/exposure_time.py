@@ -30,7 +30,7 @@ _CHANGE = 0.3
 """The share by which the squared exposure time usually changes from one view to the next."""
 _UNSURE = 1.5
 """Pixels of streak that a lens's own softness, which varies over the picture, may pass for."""
-_MISMATCH, _REFOCUS = 0.1, 4.0
+_MISMATCH, _REFOCUS = 0.1, 3.0
 """How far two spectra differ anyway: as a share, and as that times the fineness squared."""
 
 
@@ -165,11 +165,19 @@ def _patch(pixels: Pixels, centre: Array, stretch: Array, scale: int, mixing: in
 
 def _misfits(own: Any, other: Any, streaks: Array, other_streak: Array) -> Array:
     """How unlikely each of the `streaks` [N, 2] is, as a logarithm, allowing for gain and focus."""
-    spectra = [np.abs(np.fft.rfft2((p - p.mean()) * _WINDOW)) ** 2 for p in (own, other)]
-    noise = max(1e-4, *(1.44 * np.median(spectrum[_NOISY]) for spectrum in spectra))
+    own_waves, other_waves = (np.fft.rfft2((p - p.mean()) * _WINDOW) for p in (own, other))
+    spectra, cross = (
+        [np.abs(own_waves) ** 2, np.abs(other_waves) ** 2],
+        own_waves * other_waves.conj(),
+    )
+    shared = np.hypot(*(cv2.blur(part, (5, 5)) for part in (cross.real, cross.imag)))
+    apart = np.sqrt(np.prod([cv2.blur(spectrum, (5, 5)) for spectrum in spectra], 0)) - shared
+    white = max(1e-4, *(1.44 * np.median(spectrum[_NOISY]) for spectrum in spectra))
+    noise = np.maximum(apart, white)  # That of JPEG or of a denoiser is far from white.
     around = cv2.blur(np.maximum(*spectra), (3, 3))
     used = _TELLING & (around > 5 * noise)
-    mine, its = (np.sqrt(np.maximum(spectrum[used] - noise / 2, 0)) for spectrum in spectra)
+    noise = noise[used]
+    mine, its = (np.sqrt(np.maximum(spectrum[used] - noise, 0)) for spectrum in spectra)
     waves = _WAVES[used].T.astype(np.float32)
     passed, other_passed = (
         np.sinc(s.astype(np.float32) @ waves) ** 2 + _LEAKAGE for s in (streaks, other_streak)
