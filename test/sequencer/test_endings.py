@@ -14,12 +14,13 @@ from look_around_ros.agents.episodes import Episodes
 from look_around_ros.agents.policies import make_policy
 from look_around_ros.batch_random import BatchRandom
 from look_around_ros.errors import InputError
-from look_around_ros.explorer import Explorer, rehearse
+from look_around_ros.explorer import Explorer
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.projection import Glimpse, locate
 from look_around_ros.geometry.spaces import Space
 from look_around_ros.results import pictures
 from look_around_ros.rig.frame import Frame
+from look_around_ros.sequencer.agent_work import rehearse
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Head, Range
