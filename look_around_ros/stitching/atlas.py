@@ -7,6 +7,7 @@ import numpy as np
 from look_around_ros.geometry.neck import angle_between
 from look_around_ros.stitching import adjustment, colours
 from look_around_ros.stitching.keyframe import (
+    SAMPLES,
     Keyframe,
     about_vertical,
     most_varied,
@@ -18,10 +19,10 @@ from look_around_ros.stitching.optics import Floats, Optics
 MOST_KEYFRAMES, MOST_BYTES, MOST_LAYERS = 1500, 512 * 2**20, 12
 """The last is how many times over the keyframes may cover the sphere."""
 STALE_SECONDS = 30.0
-_NEW_SHARE, _BETTER_SHARE, _BETTER = 0.03, 0.35, 0.6
+_NEW_SHARE, _BETTER_SHARE, _BETTER = 0.07, 0.35, 0.6
 _PLAIN_TURN = math.radians(6)
 """Beyond backlash and poor encoders."""
-_JUMPS = (1.0, -1.0, 2.0, -2.0)
+_JUMPS = [sign * size for size in (0.4, 0.8, 1.2, 1.6) for sign in (1, -1)]
 """Turns of the base to try, in half widths of a frame, when one does not show what it should."""
 _MOST_ADJUSTED_ON_THE_WAY = 250
 
@@ -69,8 +70,12 @@ class Atlas:
         return found
 
     def wants(self, frame: Keyframe) -> bool:
-        """Whether a placed frame shows something new, or much that it shows better or later."""
-        return self._own_share(frame) >= _NEW_SHARE
+        """Whether a placed frame shows much that is new, better or later, or fills a hole."""
+        share, unseen = self._own_share(frame)
+        if share >= _NEW_SHARE or len(unseen) < 2:
+            return share >= _NEW_SHARE
+        beyond = 1.02 * unseen / abs(unseen).max(1, keepdims=True)
+        return bool(overlaps(frame, self.keyframes, self.optics, beyond)[1].any(0).sum() >= 2)
 
     def keep(self, frame: Keyframe, first_link: Link | Unmatched, links: int) -> list[Keyframe]:
         """Make a placed frame a keyframe, with up to so many `links`. Returns those it ousts."""
@@ -98,7 +103,7 @@ class Atlas:
         if self._unadjusted < max(3, count // (12 if has_slipped else 3)):
             return False
         self._adjust()
-        self.vignetting = colours.match_all(self.keyframes, self.optics)
+        self.vignetting = colours.match_all(self.keyframes, self.optics, is_final=False)
         return True
 
     def finish(self) -> bool:
@@ -113,13 +118,14 @@ class Atlas:
                 self._failed.clear()
             count = len(self._links)
             for frame in self.keyframes:
-                self._link_around(frame, 4)
+                self._link_around(frame, 3)
             self._unadjusted = len(self._links) - count
             if not self._unadjusted:
                 break
         if self._unadjusted:
             self._adjust()
-        self.vignetting, self._is_finished = colours.match_all(self.keyframes, self.optics), True
+        self.vignetting = colours.match_all(self.keyframes, self.optics, is_final=True)
+        self._is_finished = True
         return True
 
     def _link_from(self, frame: Keyframe, guess: Floats, tries: int) -> Link | Unmatched:
@@ -180,15 +186,18 @@ class Atlas:
             self.turn = frames[-1].turn
         self._previous = frames[-1]
 
-    def _own_share(self, frame: Keyframe) -> float:
-        """How much of it no keyframe shows. What they show worse, or long ago, counts a little."""
+    def _own_share(self, frame: Keyframe) -> tuple[float, Floats]:
+        """How much of it no keyframe shows, and at which points.
+
+        What they show worse, or showed long ago, counts a little.
+        """
         near, held = overlaps(frame, self.keyframes, self.optics)
         as_good = [
             other.flaws < frame.flaws + _BETTER and other.time > frame.time - STALE_SECONDS
             for other in near
         ]
-        new, better = 1 - held.any(0).mean(), 1 - held[as_good].any(0).mean()
-        return float(max(new, better * _NEW_SHARE / _BETTER_SHARE))
+        unseen, better = ~held.any(0), 1 - held[as_good].any(0).mean()
+        return float(max(unseen.mean(), better * _NEW_SHARE / _BETTER_SHARE)), SAMPLES[unseen]
 
     def _oust(self) -> Keyframe:
         """Of the oldest keyframes and the most crowded, the one that will be missed least."""
@@ -196,7 +205,9 @@ class Atlas:
         axes = np.array([frame.attitude[:, 2] for frame in self.keyframes], np.float32)
         crowding = np.exp((axes[:-1] @ axes.T - 1) * 8 / self.keyframes[-1].radius ** 2).sum(1)
         candidates = frames[:2] + [frames[i] for i in np.argsort(-crowding)[:6]]
-        ousted = min(candidates, key=lambda frame: (round(self._own_share(frame), 3), frame.number))
+        ousted = min(
+            candidates, key=lambda frame: (round(self._own_share(frame)[0], 3), frame.number)
+        )
         self.keyframes.remove(ousted)
         self._links = {pair: link for pair, link in self._links.items() if ousted not in pair}
         self._failed = {pair: how for pair, how in self._failed.items() if ousted not in pair}

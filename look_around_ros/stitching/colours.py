@@ -49,12 +49,16 @@ def match_sharpness(frame: Keyframe, other: Keyframe, optics: Optics) -> None:
         frame.softness = 0.9 * other.softness + float(_median(theirs[:, 0] - own[:, 0]))
 
 
-def match_all(frames: Sequence[Keyframe], optics: Optics) -> Floats:
-    """Sets all gains and softnesses at once, and returns the vignetting. The first frame stays."""
+def match_all(frames: Sequence[Keyframe], optics: Optics, is_final: bool) -> Floats:
+    """Sets all gains at once, and at last the softnesses too. Returns the vignetting.
+
+    The first frame keeps its gains.
+    """
     index, pairs = {frame: i for i, frame in enumerate(frames)}, set()
     for frame in frames:
         near, held = overlaps(frame, frames, optics)
-        pairs |= {tuple(sorted((index[frame], index[near[i]]))) for i in most_varied(held, 4)}
+        partners = most_varied(held, 4 if is_final else 2)
+        pairs |= {tuple(sorted((index[frame], index[near[i]]))) for i in partners}
     if not pairs:
         return NO_VIGNETTING
     ends = np.array(sorted(pairs))
@@ -73,9 +77,12 @@ def match_all(frames: Sequence[Keyframe], optics: Optics) -> Floats:
     lifts = lift(np.array([0.5, 1.0]), colours[-2:])
     if max(np.quantile(abs(colours[:-2]), 0.8), abs(lifts.mean(1)).max()) < 0.6 * _LEAST_GAIN:
         colours[-2:], colours[abs(colours).max(1) < _LEAST_GAIN] = 0, 0
-    softness = fit(lambda f: f.detail, np.zeros((len(frames), 1)), 0.15)[:-2, 0]
-    for frame, gains, soft in zip(frames, colours, softness - np.median(softness), strict=False):
-        frame.gains, frame.softness = gains, float(soft)
+    for frame, gains in zip(frames, colours[:-2], strict=True):
+        frame.gains = gains
+    if is_final:
+        softness = fit(lambda f: f.detail, np.zeros((len(frames), 1)), 0.15)[:-2, 0]
+        for frame, soft in zip(frames, softness - np.median(softness), strict=True):
+            frame.softness = float(soft)
     return colours[-2:]
 
 

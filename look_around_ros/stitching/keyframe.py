@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from look_around_ros.geometry import optical
-from look_around_ros.geometry.lens import Lens
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.stitching.optics import Floats, Optics
 
@@ -17,7 +16,7 @@ WORKING_SIDE, _THUMBNAIL_SIDE = 320, 80
 _LOG = np.round(255 * np.log1p(np.arange(256) / 24) / np.log1p(255 / 24)).astype(np.uint8)
 _DARK, _CLIPPED = 8, 250
 _COUNT = np.arange(610)
-_SAMPLES = np.stack([(_COUNT + 0.5) / 610, (_COUNT * 377 % 610 + 0.5) / 610], 1) * 2 - 1
+SAMPLES = np.stack([(_COUNT + 0.5) / 610, (_COUNT * 377 % 610 + 0.5) / 610], 1) * 2 - 1
 """A Fibonacci lattice. No two points share a row or a column, so thin strips are measured too."""
 
 
@@ -107,31 +106,32 @@ class Keyframe:
         fine = cv2.blur(fine, (3, 3))
         return np.dstack([np.log(np.where(fine > 2, fine, np.float32(np.nan))), self.tones[..., 3]])
 
-    def samples(self, optics: Optics) -> Floats:
-        """[N, 3] directions spread evenly over the frame."""
+    def directions(self, points: Floats, optics: Optics) -> Floats:
+        """[N, 3] through `points` [N, 2], which run from -1 to 1 within the frame."""
         lens = optics.lens(self.lens)
-        flat = _SAMPLES * (lens.half_width, lens.half_height) + (lens.centre_x, lens.centre_y)
+        flat = points * (lens.half_width, lens.half_height) + (lens.centre_x, lens.centre_y)
         return flat @ self.attitude[:, :2].T + self.attitude[:, 2]
 
     def to_world(self, optics: Optics, size: Sequence[int]) -> Floats:
         """[3, 3] from the pixels of a copy of `size` to directions."""
-        return self.attitude @ np.linalg.inv(camera_matrix(optics.lens(self.lens), size))
+        fx, _, cx, _, fy, cy, *_ = optics.lens(self.lens).matrix((size[0], size[1]))
+        return self.attitude @ np.array([[1 / fx, 0, -cx / fx], [0, 1 / fy, -cy / fy], [0, 0, 1]])
 
 
 def overlaps(
-    frame: Keyframe, others: Sequence[Keyframe], optics: Optics
+    frame: Keyframe, others: Sequence[Keyframe], optics: Optics, points: Floats = SAMPLES
 ) -> tuple[list[Keyframe], Floats]:
-    """Those of `others` that share a part of `frame`, and [K, N] which of its samples they hold."""
+    """Those of `others` that share a part of `frame`, and [K, N] which of its `points` they hold."""
     axes = np.array([other.attitude[:, 2] for other in others]).reshape(-1, 3)
     reach = math.atan(frame.radius) + np.arctan([other.radius for other in others])
     near = [others[i] for i in np.flatnonzero(axes @ frame.attitude[:, 2] > np.cos(reach))]
     near = [other for other in near if other is not frame]
     if not near:
-        return [], np.zeros((0, len(_SAMPLES)), bool)
+        return [], np.zeros((0, len(points)), bool)
     lenses = np.array([[*vars(other.lens).values()] for other in near]) * (optics.scale * 2)
     wide, high, centre_x, centre_y = lenses.T[..., None].astype(np.float32)
     axes = np.array([other.attitude.T for other in near], np.float32).swapaxes(0, 1)
-    x, y, z = axes @ frame.samples(optics).T.astype(np.float32)
+    x, y, z = axes @ frame.directions(points, optics).T.astype(np.float32)
     held = (abs(x - centre_x * z) < wide * z) & (abs(y - centre_y * z) < high * z)
     some = np.flatnonzero(held.any(1))
     return [near[i] for i in some], held[some]
@@ -153,10 +153,6 @@ def most_varied(held: Floats, count: int, taken: Sequence[int] = ()) -> list[int
         worth[held[chosen[-1]]] *= 0.1
         rows[chosen[-1]] = 0
     return chosen
-
-
-def camera_matrix(lens: Lens, size: Sequence[int]) -> Floats:
-    return np.reshape(lens.matrix((size[0], size[1])), (3, 3))
 
 
 def about_vertical(angle: float) -> Floats:

@@ -74,6 +74,7 @@ class Layer(Footprint):
         cost = np.sqrt(off_centre) + 20 * (2 - self.margin).clip(0) + min(frame.flaws, 10)
         self.cost = np.where(self.margin > -1, cost, UNSEEN)
         """[h, w] low where this frame is a good one to show."""
+        self.is_outvoted: Floats = np.zeros(cost.shape, bool)
 
     @property
     def colours(self) -> Floats:

@@ -71,6 +71,7 @@ def stitch(atlas: Atlas, height: int) -> Panorama:
     rows = math.ceil(height / step)
     layers = [Layer(frame, atlas.optics, atlas.vignetting, rows) for frame in atlas.keyframes]
     exposure = seams.keep_highlights(layers)
+    seams.outvote(layers, rows)
     seams.even_out(layers, rows)
     labels = seams.choose(layers, rows)
     pixels = np.zeros((step * rows, 2 * step * rows, 3), np.uint8)

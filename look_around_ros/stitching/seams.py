@@ -1,5 +1,6 @@
 """Chooses which frame shows each part of a panorama, and evens out what differs between them."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ _PLAIN_DIFFERENCE = 14
 """Levels between two frames' colours that a seam must go round."""
 _FREE, _FREE_ROUND_DIFFERENCES = 0.2, 1.2
 """A seam may run where two frames' costs differ by less than this."""
-_CLIPPED = 250
+_OUTVOTED, _CLIPPED = np.float32(2), 250
 
 
 def keep_highlights(layers: Sequence[Layer]) -> float:
@@ -36,17 +37,15 @@ def keep_highlights(layers: Sequence[Layer]) -> float:
 
 def even_out(layers: Sequence[Layer], height: int) -> None:
     """Bends each layer's gains smoothly towards the mean of all, so that no seam shows a step."""
-    sums = np.zeros((height, 2 * height, 3), np.float32)
-    totals = np.zeros((height, 2 * height), np.float32)
-    for layer in layers:
-        weights = layer.margin.clip(0) ** 2 * np.where(_is_clipped(layer), 0.02, 1).astype(
-            np.float32
-        )
-        sums[layer.window] += (layer.colours + 4) * weights[..., None]
-        totals[layer.window] += weights
-    means = (sums + 1e-9) / (totals[..., None] + 1e-9)
-    for layer in layers:
-        steps = np.log(means[layer.window] / (layer.colours + 4))
+    colours = [layer.colours + 4 for layer in layers]
+    weights = [
+        (layer.margin.clip(0) ** 2 + 1e-6)
+        * (1 - np.float32(0.98) * (_is_clipped(layer) | layer.is_outvoted))
+        for layer in layers
+    ]
+    means = _means(layers, colours, weights, height)[0]
+    for layer, own in zip(layers, colours, strict=True):
+        steps = np.log(means[layer.window] / own)
         # What moved is no difference of exposure, and must leave no halo.
         trust = (layer.margin > 0) / (1 + (_largest(abs(steps)) / 0.12) ** 2) ** 2
         side = 2 * max(1, round(min(layer.margin.shape) / 20)) + 1
@@ -57,19 +56,46 @@ def even_out(layers: Sequence[Layer], height: int) -> None:
         layer.gains *= np.exp(weighted / (total[..., None] + 0.02))
 
 
+def outvote(layers: Sequence[Layer], height: int) -> None:
+    """Marks where a layer is alone and others agree on something else: there, someone passed by."""
+    colours = [layer.colours for layer in layers]
+    votes = [
+        ((layer.margin > 0) & ~_is_clipped(layer)) * np.float32(math.exp(-2 * _age(layer, layers)))
+        for layer in layers
+    ]
+    weights, square = votes, np.ones((3, 3), np.uint8)
+    for _ in range(3):
+        means, support = _means(layers, colours, weights, height)
+        gaps = [
+            _largest(cv2.absdiff(own, means[layer.window]))
+            for layer, own in zip(layers, colours, strict=True)
+        ]
+        odd = [
+            cv2.erode(((gap > _PLAIN_DIFFERENCE) & (layer.margin > 0)).view(np.uint8), square)
+            for layer, gap in zip(layers, gaps, strict=True)
+        ]
+        if not any(part.any() for part in odd):
+            return
+        weights = [
+            vote / (1 + (gap / _PLAIN_DIFFERENCE) ** 2) ** 2
+            for vote, gap in zip(votes, gaps, strict=True)
+        ]
+    for layer, part, vote in zip(layers, odd, votes, strict=True):
+        lost = part & (support[layer.window] > 1.2) & (vote > 0)
+        layer.is_outvoted = cv2.dilate(lost, square, iterations=3) > 0
+
+
 def choose(layers: Sequence[Layer], height: int) -> Floats:
     """[H, 2H] the index of the layer that shows each pixel, or their count where none does."""
     labels = np.full((height, 2 * height), len(layers), np.int16)
     costs = np.full(labels.shape, UNSEEN)
     shown = np.zeros((*labels.shape, 3), np.float32)
-    latest = max(layer.frame.time for layer in layers)
     for index, layer in enumerate(layers):
         colours, window = layer.colours, layer.window
         burnt = cv2.blur(_is_clipped(layer).astype(np.float32), (5, 5)) * (
             255 - _largest(colours)
         ).clip(0, 20)
-        age = min((latest - layer.frame.time) / (4 * STALE_SECONDS), 1.0)
-        cost = layer.cost + burnt / 20 + age
+        cost = layer.cost + _OUTVOTED * layer.is_outvoted + burnt / 20 + _age(layer, layers)
         wins = _cut(colours, cost, shown[window], costs[window])
         labels[window] = np.where(wins, index, labels[window])
         costs[window] = np.where(wins, cost, costs[window])
@@ -100,6 +126,23 @@ def _cut(new: Floats, new_cost: Floats, old: Floats, old_cost: Floats) -> Floats
     kept = finder.find(images, [(0, 0), (0, 0)], masks)[0].get() > 0
     wins[part] = np.where(free[part], kept, wins[part])
     return wins
+
+
+def _means(
+    layers: Sequence[Layer], colours: Sequence[Floats], weights: Sequence[Floats], height: int
+) -> tuple[Floats, Floats]:
+    """[H, 2H, 3] the weighted mean of the layers' colours, and [H, 2H] the sum of the weights."""
+    sums = np.zeros((height, 2 * height, 4), np.float32)
+    for layer, own, weight in zip(layers, colours, weights, strict=True):
+        four = cv2.cvtColor(own, cv2.COLOR_RGB2RGBA)  # Its alpha is 1.
+        sums[layer.window] += four * cv2.merge([weight] * 4)
+    totals = sums[..., 3].copy()
+    return cv2.cvtColor(sums, cv2.COLOR_RGBA2RGB) / cv2.merge([totals + 1e-12] * 3), totals
+
+
+def _age(layer: Layer, layers: Sequence[Layer]) -> float:
+    """From 0 for the latest to 1 for those of long ago."""
+    return min((layers[-1].frame.time - layer.frame.time) / (4 * STALE_SECONDS), 1.0)
 
 
 def _is_clipped(layer: Layer) -> Floats:

@@ -78,7 +78,7 @@ class Stitcher:
         self.count += 1
         self._match_colour(new)
         if differs or self.atlas.wants(new):
-            self._keep(new, found, links=3)
+            self._keep(new, found, links=2)
         else:
             self.trail.add(new, found.first if isinstance(found, Link) else None)
             self._note_seen(new)
