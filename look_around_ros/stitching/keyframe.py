@@ -121,7 +121,7 @@ class Keyframe:
 def overlaps(
     frame: Keyframe, others: Sequence[Keyframe], optics: Optics, points: Floats = SAMPLES
 ) -> tuple[list[Keyframe], Floats]:
-    """Those of `others` that share a part of `frame`, and [K, N] which of its `points` they hold."""
+    """The `others` that share a part of `frame`, and [K, N] which of its `points` they hold."""
     axes = np.array([other.attitude[:, 2] for other in others]).reshape(-1, 3)
     reach = math.atan(frame.radius) + np.arctan([other.radius for other in others])
     near = [others[i] for i in np.flatnonzero(axes @ frame.attitude[:, 2] > np.cos(reach))]
