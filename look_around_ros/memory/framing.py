@@ -51,6 +51,7 @@ class FramedGlimpse(Glimpse):
 
     views: BallViews = field(kw_only=True)
     framing: Framing = field(kw_only=True)
+    has_depth: bool = field(kw_only=True)
 
 
 def framed(views: Sequence[PlacedView], framing: Framing, device: torch.device) -> BallViews:

@@ -46,6 +46,8 @@ class Surface:
     seen: NDArray[np.bool_]
     """[V] whether a camera had a clear view of it."""
     in_metres: bool
+    views: int
+    """How many it was made from."""
 
     @property
     def bounds(self) -> Array:
@@ -78,7 +80,13 @@ def surface_of(grid: Grid, views: Sequence[PlacedView]) -> Surface | None:
     normals = np.ascontiguousarray(-normals, np.float32)
     colours, seen = colours_of(vertices, normals, views, grid.voxel)
     return Surface(
-        vertices, np.ascontiguousarray(faces), normals, colours, seen, views[0].in_metres
+        vertices,
+        np.ascontiguousarray(faces),
+        normals,
+        colours,
+        seen,
+        views[0].in_metres,
+        len(views),
     )
 
 

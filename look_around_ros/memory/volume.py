@@ -31,6 +31,7 @@ _LIBRARIES = ("scipy.ndimage", "scipy.spatial", "skimage.measure", "trimesh")
 _MOST_FRAMED = 12
 _NEW_VIEW = math.radians(4)
 """A frame on the way that is nearer than this to a kept view adds nothing."""
+_NOTHING_LEFT = "the masks have no point in common, so there is no mesh: check the cameras' poses"
 _ROOM = 1.06
 """An object reaches a little further than a few silhouettes show."""
 
@@ -58,6 +59,7 @@ class VolumeMemory(ViewMemory):
         self._in_metres = False
         self._guess: carving.Guess | None = None
         self._placed: dict[Silhouette, PlacedView] = {}
+        self._notices: list[str] = []
 
     @property
     def in_metres(self) -> bool:
@@ -100,7 +102,12 @@ class VolumeMemory(ViewMemory):
             framing = Framing(Ball(np.zeros(3), 1.0), self.origin)
             shown = BallViews.of_set(latest.image * 0, latest.pose[None])
         return FramedGlimpse(
-            latest.image, latest.pose, object_views.LENS, views=shown, framing=framing
+            latest.image,
+            latest.pose,
+            object_views.LENS,
+            views=shown,
+            framing=framing,
+            has_depth=any(view.depth is not None for view in self.views()),
         )
 
     def views(self) -> list[PlacedView]:
@@ -138,9 +145,26 @@ class VolumeMemory(ViewMemory):
         views, ball = self.agreed(self.views())
         carver = carving.Carver(views, ball, self.support)
         grid = carver.carve(cells, self._guess if guessed else None)
-        return surface_of(grid, views) if grid else None
+        surface = surface_of(grid, views) if grid else None
+        if surface is None:
+            self._notices = [_NOTHING_LEFT]
+        elif left_out := len(self.silhouettes) - len(views):
+            self._notices = [f"{left_out} of the masks contradict the others, and are left out"]
+        return surface
+
+    def notices(self) -> list[str]:
+        new, self._notices = self._notices, []
+        return new
 
     def _keep(self, frame: Frame) -> bool:
+        if not all(
+            map(math.isfinite, (frame.roll, *(() if frame.position is None else frame.position)))
+        ):
+            raise InputError("a frame's position and roll must be finite")
+        if any(
+            part is not None and part.shape != frame.size for part in (frame.depth, frame.hidden)
+        ):
+            raise InputError("a frame's depth and hidden must have the size of its pixels")
         if (silhouette := Silhouette.of(frame)) is None:
             return False
         kept = self.silhouettes

@@ -36,6 +36,7 @@ def mesh_facts(surface: Surface, base_frame: str) -> dict[str, Any]:
             "position": _short(box.centre),
             "orientation": _short([0, 0, math.sin(box.yaw / 2), math.cos(box.yaw / 2)]),
         },
+        "views": surface.views,
         "seen": round(float(surface.seen.mean()), 3),
     }
 

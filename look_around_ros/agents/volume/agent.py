@@ -9,8 +9,8 @@ from torch import Tensor
 
 from look_around_ros.agents.base import Agent, Lesson, Outlook, Prediction
 from look_around_ros.agents.lookaround.agent import ViewgridPrediction
+from look_around_ros.agents.volume import gain
 from look_around_ros.agents.volume.drawing import GRID, Drawer
-from look_around_ros.agents.volume.gain import gains
 from look_around_ros.agents.volume.hull import FAR
 from look_around_ros.agents.volume.network import Completion, Prior
 from look_around_ros.agents.volume.practice import ObjectLesson, practice
@@ -44,6 +44,7 @@ class VolumeState:
     """[B, T, 2] of the glimpses."""
     framing: Framing | None = None
     """Where the grid lies, if a memory made the views."""
+    telling: float = gain.BY_SHADE
     solid: Completion | None = None
     """A cache."""
 
@@ -80,7 +81,8 @@ class VolumeAgent(Agent[VolumeState]):
         poses = pose if state is None else torch.cat([state.poses, pose], 1)
         if isinstance(glimpse, FramedGlimpse):
             origin = pose.new_tensor([glimpse.framing.turn])
-            return VolumeState(glimpse.views, origin, poses, glimpse.framing)
+            telling = gain.BY_DEPTH if glimpse.has_depth else gain.BY_COLOUR
+            return VolumeState(glimpse.views, origin, poses, glimpse.framing, telling)
         origin = glimpse.pose[:, 0] if state is None else state.origin
         views = BallViews.of_set(glimpse.image, _from(origin, pose))
         return VolumeState(views if state is None else state.views.joined(views), origin, poses)
@@ -93,7 +95,7 @@ class VolumeAgent(Agent[VolumeState]):
     def score(self, state: VolumeState, outlook: Outlook) -> Tensor:
         """The variance of the voxels' occupancy that each view is expected to remove."""
         poses = _from(state.origin, outlook.space.poses[None])
-        scores = gains(self.complete(state), state.views, poses)
+        scores = gain.gains(self.complete(state), state.views, poses, state.telling)
         return scores.masked_fill(outlook.revisits(), -torch.inf)
 
     def decode(self, state: VolumeState) -> Prediction:

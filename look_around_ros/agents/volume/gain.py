@@ -14,20 +14,20 @@ _EDGE_ON = 0.12
 """The cosine between a view and a surface's normal, within which the outline shows that surface."""
 _LEVEL = 0.15
 """The share of the doubt that is put down to level faces, which most things have."""
-_FACING = 0.15
-_FACING_IF_SHADED = 0.3
-"""The share of the doubt about a surface that facing it removes: more if its shade is telling."""
+BY_COLOUR, BY_SHADE, BY_DEPTH = 0.15, 0.3, 1.0
+"""The share of the doubt about a surface that facing it removes, by what a view tells of it."""
 _SETTLED = 0.9
 """The share of the doubt that stays, whatever is seen, about a surface that was seen edge on."""
 _ABOVE = 0.12
 """How much more a view from above is worth. Things open upwards, and stand on something."""
 
 
-def gains(solid: Completion, views: BallViews, poses: Tensor) -> Tensor:
+def gains(solid: Completion, views: BallViews, poses: Tensor, share: float) -> Tensor:
     """[B, C] the variance of occupancy that a view at each of `poses` [B, C, 2] bears on.
 
     An outline settles the surfaces that it sees edge on, as far as no earlier view has. A view
-    also shows the surfaces that face it, as far as no earlier view has faced them.
+    also shows the surfaces that face it, as far as no earlier view has faced them, and
+    settles a `share` of those.
     """
     chances = solid.odds().flatten(1).sigmoid()
     doubts, voxels = (chances * (1 - chances)).topk(_VOXELS, sorted=False)
@@ -44,7 +44,6 @@ def gains(solid: Completion, views: BallViews, poses: Tensor) -> Tensor:
 
     better = facing.sub_(faced.amax(1, keepdim=True).relu()).relu_()
     shown = (better @ doubts[..., None])[..., 0]
-    share = _FACING + (_FACING_IF_SHADED - _FACING) * views.plain.mean(1, keepdim=True)
     return (edge_on * novelty + share * shown) * (1 + _ABOVE * outward[..., 2])
 
 
