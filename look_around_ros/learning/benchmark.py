@@ -108,7 +108,7 @@ def compare(
     everything = open_set(data, photos=benchmark.subject.seen_in_patches)
     lineup = Lineup(benchmark, everything, data, split)
     named = _by_name(agents) or _by_name(benchmark.subject.default_agent)
-    if benchmark.name == "seconds":
+    if benchmark.moving:
         check_seconds(benchmark, policies)
         methods = lineup.methods(named, policies, False, None, pick_device(device))
         scored, peers = lineup.scored(), lineup.peers(fit) if rivals else None

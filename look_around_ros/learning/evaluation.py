@@ -73,11 +73,7 @@ def evaluate(
     others. With frames on the way, there is only the end. A `label` shows progress.
     """
     tried = task.tried(scenes) if starts is None else starts.expand(len(scenes), -1, -1)
-    size = (
-        1
-        if task.Trial is SecondsTrial
-        else max(1, rows_at_once(agent.device) // max(tried.shape[1], 4))
-    )
+    size = 1 if task.moving else max(1, rows_at_once(agent.device) // max(tried.shape[1], 4))
     batches = []
     with tqdm(
         total=len(scenes), desc=label, unit="scene", leave=False, disable=None if label else True

@@ -21,6 +21,7 @@ from look_around_ros.sequencer.travel import pose_along
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.camera import DEFAULT_FOV
 from look_around_ros.settings.choices import AgentChoice
+from look_around_ros.settings.file_kinds import is_capture
 from look_around_ros.settings.motion import ENDLESS_HEAD, Head, Pose, wrap
 from look_around_ros.worlds.scene_files import scene_name
 
@@ -103,7 +104,7 @@ def explore(
         choice = dataclasses.replace(choice, policy="one-view", capture="still")
         about["policy"] = "follow"
     if choice.captures_moving(choice.budget(budget, subject), subject):
-        if not subject.camera_turns:
+        if not subject.camera_turns or is_capture(path):
             print(f"{path} has no frames on the way, so it stops for each glimpse", flush=True)
             choice = dataclasses.replace(choice, capture="still")
         elif _has_holes(file, agent):

@@ -15,6 +15,9 @@ from look_around_ros.sequencer.travel import travel
 from look_around_ros.settings.motion import Pose
 from look_around_ros.signals import exit_on_signals, uninterrupted
 
+_SHOWN_EVERY = 15
+"""Frames on the way between the pictures of the episode's animation."""
+
 
 class Source(ABC):
     """What an episode looks through: a rig, a world or a recording."""
@@ -62,7 +65,8 @@ def run_episode(
             if folder.glimpses:
                 with uninterrupted():
                     folder.save(sequencer.reason)
-                    say(f"{sequencer.reason}: saved in {folder.path}")
+                    for line in (*folder.notices(), f"{sequencer.reason}: saved in {folder.path}"):
+                        say(line)
             sequencer.save()
 
 
@@ -75,9 +79,11 @@ def _take_glimpse(
     say: Callable[[str], None],
 ) -> None:
     if isinstance(explorer, MovingExplorer):
-        for passed in travel(sequencer, explorer, source.on_the_way):
+        for count, passed in enumerate(travel(sequencer, explorer, source.on_the_way), 1):
             with uninterrupted():
                 folder.add_on_the_way(passed)
+            if count % _SHOWN_EVERY == 0:
+                folder.refresh()
     sequencer.arrive(source.follow(sequencer.route) if sequencer.route else source.start())
     frame = source.capture()
     sequencer.see()
@@ -87,7 +93,8 @@ def _take_glimpse(
     explorer.predict()  # Here, where an agent that hangs can be interrupted.
     with uninterrupted():
         folder.add(frame, decision, taken_ms)
-    say(folder.caption)
+    for line in (*folder.notices(), folder.caption):
+        say(line)
     if on_glimpse:
         on_glimpse(frame)
     decision = source.steer(decision)

@@ -14,8 +14,8 @@ class Budget(Settings):
 
     glimpses: int | None = setting(
         None,
-        "stop after this many glimpses; without another rule, 6 of a scene, 4 of an object or 37 "
-        "patches",
+        "stop after this many glimpses, which are stops; without another rule, 6 of a scene "
+        "(10 seconds with frames on the way), 4 of an object or 37 patches",
         within=(1, MOST_GLIMPSES),
         metavar="N",
     )
