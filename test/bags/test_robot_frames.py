@@ -6,8 +6,6 @@ from types import SimpleNamespace as Message
 
 import numpy as np
 import pytest
-from mobile_rig import RATE, START, MobileRig, picture, ramp
-from robots import header, joint_state, neck, odometry, stamped
 from rosbags.interfaces import Nodetype
 from rosbags.rosbag2 import Writer
 
@@ -19,6 +17,8 @@ from look_around_ros.settings.motion import Pose
 from look_around_ros.settings.rig import Rig
 
 from helpers import LENS, image_message
+from mobile_rig import RATE, START, MobileRig, picture, ramp
+from robots import header, joint_state, neck, odometry, stamped
 
 RIG = Rig(fov=LENS.fov_deg, settle=0.1, latency=0.1)
 KINDS = {

@@ -6,8 +6,6 @@ import math
 import numpy as np
 import pytest
 import torch
-from mobile_rig import picture
-from robots import base_at, neck, odometry, random_neck
 
 from look_around_ros.agents.checkpoint import load_agent
 from look_around_ros.explorer import Explorer
@@ -20,6 +18,8 @@ from look_around_ros.settings.motion import Head, Pose
 from look_around_ros.settings.rig import Rig
 
 from helpers import LENS
+from mobile_rig import picture
+from robots import base_at, neck, odometry, random_neck
 
 HEAD = Head.from_degrees((-65, 50), (-25, 40))
 agent = functools.cache(load_agent)

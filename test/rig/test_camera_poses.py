@@ -7,7 +7,6 @@ from types import SimpleNamespace as Message
 import numpy as np
 import pytest
 import torch
-from robots import Link, base_at, joint_state, matrix, neck, odometry, random_neck, stamped
 
 from look_around_ros.errors import Fault, InputError
 from look_around_ros.geometry.aiming import camera_axes
@@ -16,6 +15,8 @@ from look_around_ros.rig.camera_poses import CameraPoses
 from look_around_ros.rig.urdf import Urdf
 from look_around_ros.settings.motion import Pose
 from look_around_ros.settings.rig import Rig
+
+from robots import Link, base_at, joint_state, matrix, neck, odometry, random_neck, stamped
 
 START, EXACT = 100.0, math.radians(0.05)
 REST = Pose(0.4, -0.3)

@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 import pytest
-from mobile_rig import MobileRig, ramp
-from robots import neck, random_neck
 
 from look_around_ros.errors import Fault
 from look_around_ros.geometry.neck import OPTICAL, Aim, angle_between
 from look_around_ros.settings.motion import Pose
+
+from mobile_rig import MobileRig, ramp
+from robots import neck, random_neck
 
 POSES = (None, Pose(0.9, -0.2), Pose(-0.3, 0.3))
 

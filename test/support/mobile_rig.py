@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
-from robots import Robot, base_at, header, joint_state, odometry
 
 from look_around_ros.rig.calibration import LensSource
 from look_around_ros.rig.capture import Capture
@@ -15,6 +14,7 @@ from look_around_ros.settings.motion import Pose
 from look_around_ros.settings.rig import Rig
 
 from helpers import LENS, image_message, scene
+from robots import Robot, base_at, header, joint_state, odometry
 
 SIZE, RATE, START = (72, 96), 10, 1000.0
 SPEED = math.radians(150)
