@@ -19,15 +19,21 @@ HEIGHT, MOST_STITCHER_SECONDS = 1792, 20
 FAILURES = (RuntimeError, cv2.error, subprocess.SubprocessError)
 
 
-def opencv(frames: list[Frame], folder: Path, refine: str = "ray", gains: str = "blocks") -> Path:
-    """stitching_detailed.py's steps, told the lens, the stated angles and which views overlap."""
+def opencv(frames: list[Frame], folder: Path, scale: float = 0.5) -> Path:
+    """stitching_detailed.py's steps, told the lens, the stated angles and which views overlap.
+
+    Features are found at `scale`: on `train` a half is as good as 1, and three times as quick. The
+    ray adjuster and one gain a channel did best there too.
+    """
     images = [cv2.cvtColor(frame.pixels, cv2.COLOR_RGB2BGR) for frame in frames]
     stated = [OPTICAL.T @ optical.attitude(*frame.pose) for frame in frames]
     matrix = np.float32(frames[0].lens.matrix(frames[0].size)).reshape(3, 3)
     # The adjusters have one focal length, so they get square pixels.
     squeeze = float(matrix[0, 0] / matrix[1, 1])
-    square = [cv2.resize(image, None, fx=1, fy=squeeze) for image in images]
-    finder = cv2.SIFT_create(1500, contrastThreshold=0.01)
+    square = [
+        cv2.resize(image, None, None, scale, scale * squeeze, cv2.INTER_AREA) for image in images
+    ]
+    finder = cv2.SIFT_create(round(1500 * scale**1.5), contrastThreshold=0.01)
     features = [cv2.detail.computeImageFeatures2(finder, image) for image in square]
     for index, feature in enumerate(features):
         feature.img_idx = index
@@ -41,8 +47,8 @@ def opencv(frames: list[Frame], folder: Path, refine: str = "ray", gains: str = 
             first, second = match.src_img_idx, match.dst_img_idx
             expected = matrix @ stated[second].T @ stated[first] @ np.linalg.inv(matrix)
             inliers = [m for m, ok in zip(match.matches, match.inliers_mask, strict=True) if ok]
-            own = np.float32([[points[first][m.queryIdx] for m in inliers]])
-            other = np.float32([[points[second][m.trainIdx] for m in inliers]])
+            own = points[first][None, [m.queryIdx for m in inliers]] / scale
+            other = points[second][None, [m.trainIdx for m in inliers]] / scale
             if np.median(abs(cv2.perspectiveTransform(own, expected) - other).max(2)) > 70:
                 match.confidence = 0
     rotations, matrices = list(stated), [matrix] * len(frames)
@@ -50,7 +56,7 @@ def opencv(frames: list[Frame], folder: Path, refine: str = "ray", gains: str = 
     cameras = []
     for index in kept:
         camera = cv2.detail.CameraParams()
-        camera.focal, camera.R = float(matrix[0, 0]), np.float32(stated[index])
+        camera.focal, camera.R = scale * float(matrix[0, 0]), np.float32(stated[index])
         camera.ppy, camera.ppx = (np.array(square[0].shape[:2]) - 1) / 2
         camera.t = np.zeros((3, 1))
         cameras.append(camera)
@@ -59,18 +65,15 @@ def opencv(frames: list[Frame], folder: Path, refine: str = "ray", gains: str = 
         for second, old_second in enumerate(kept):
             pairs.append(matches[old_first * len(frames) + old_second])
             pairs[-1].src_img_idx, pairs[-1].dst_img_idx = first, second
-    adjuster = (
-        cv2.detail.BundleAdjusterRay() if refine == "ray" else cv2.detail.BundleAdjusterReproj()
-    )
+    adjuster = cv2.detail.BundleAdjusterRay()
     adjuster.setConfThresh(0.5)
-    adjuster.setRefinementMask(np.zeros((3, 3), np.uint8))
     adjuster.setTermCriteria((cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-6))
     is_adjusted, cameras = adjuster.apply([features[i] for i in kept], pairs, cameras)
     if is_adjusted:  # A view without matches stays at its stated angles.
         u, _, vt = np.linalg.svd(sum(stated[i] @ c.R.T for i, c in zip(kept, cameras, strict=True)))
         for index, camera in zip(kept, cameras, strict=True):
             rotations[index] = u @ vt @ camera.R
-    return _compose(images, matrices, rotations, gains, folder / "opencv.jpg")
+    return _compose(images, matrices, rotations, folder / "opencv.jpg")
 
 
 def biggest_component(matches: list, count: int) -> list[int]:
@@ -80,7 +83,7 @@ def biggest_component(matches: list, count: int) -> list[int]:
     return np.flatnonzero(max(np.linalg.matrix_power(joined, count), key=np.sum)).tolist()
 
 
-def _compose(images: list, matrices: list, rotations: list, gains: str, file: Path) -> Path:
+def _compose(images: list, matrices: list, rotations: list, file: Path) -> Path:
     def warped(shrink: int) -> list[tuple]:
         """Corner, pixels and mask. A view across the seam at 180 degrees is split in two."""
         warper, parts = cv2.PyRotationWarper("spherical", HEIGHT / math.pi / shrink), []
@@ -103,10 +106,7 @@ def _compose(images: list, matrices: list, rotations: list, gains: str, file: Pa
         return parts
 
     corners, smalls, masks = map(list, zip(*warped(8), strict=True))
-    compensator = {
-        "blocks": lambda: cv2.detail.BlocksChannelsCompensator(16, 16, 2),
-        "channels": lambda: cv2.detail.ChannelsCompensator(3),
-    }[gains]()
+    compensator = cv2.detail.ChannelsCompensator(4)
     compensator.feed(corners, smalls, masks)
     evened = [
         np.float32(compensator.apply(i, corners[i], smalls[i].copy(), masks[i]))
@@ -158,7 +158,7 @@ def stitcher(frames: list[Frame], folder: Path) -> Path:
     return file
 
 
-def hugin(frames: list[Frame], folder: Path, blend: str = "enblend") -> Path:
+def hugin(frames: list[Frame], folder: Path) -> Path:
     """Control points from the stated angles, then positions and photometry, nona and enblend."""
 
     def run(*words: object) -> None:
@@ -186,8 +186,6 @@ def hugin(frames: list[Frame], folder: Path, blend: str = "enblend") -> Path:
     run("pto_var", "--opt", "y,p,r", *project)
     run("autooptimiser", "-n", *project)
     run("pto_var", "--opt", "Eev,Er,Eb,Vb,Vc", *project)
-    text = (folder / "p.pto").read_text()
-    (folder / "p.pto").write_text(text.replace(" Vm5", " Rt1 Vm5") if blend == "linear" else text)
     run("vig_optimize", *project)
     run(
         "pano_modify",
@@ -198,20 +196,17 @@ def hugin(frames: list[Frame], folder: Path, blend: str = "enblend") -> Path:
         "--output-exposure=AUTO",
         *project,
     )
-    if blend == "nona":
-        run("nona", "-m", "JPEG", "-z", 95, "--seam=blend", "-o", "hugin", "p.pto")
-    else:
-        run("nona", "-m", "TIFF_m", "-z", "NONE", "-o", "part", "p.pto")
-        parts = sorted(path.name for path in folder.glob("part*.tif"))
-        run(
-            "enblend",
-            "-w",
-            f"-f{2 * HEIGHT}x{HEIGHT}",
-            "--compression=95",
-            "-o",
-            "hugin.jpg",
-            *parts,
-        )
+    run("nona", "-m", "TIFF_m", "-z", "NONE", "-o", "part", "p.pto")
+    parts = sorted(path.name for path in folder.glob("part*.tif"))
+    run(
+        "enblend",
+        "-w",
+        f"-f{2 * HEIGHT}x{HEIGHT}",
+        "--compression=95",
+        "-o",
+        "hugin.jpg",
+        *parts,
+    )
     return folder / "hugin.jpg"
 
 

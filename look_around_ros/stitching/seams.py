@@ -21,17 +21,23 @@ _OUTVOTED, _CLIPPED = np.float32(2), 250
 def keep_highlights(layers: Sequence[Layer]) -> float:
     """Darkens all layers alike, if their gains would burn out what the camera still held.
 
-    Returns the factor. It never goes below the frames' typical exposure.
+    Returns the factor, which never goes below the frames' typical exposure.
     """
     typical = np.median([layer.frame.gains.max() for layer in layers])
-    held = [
-        (layer.colours[::2, ::2] * (layer.raw[::2, ::2] < _CLIPPED))[layer.margin[::2, ::2] > 0]
-        for layer in layers
-    ]
-    values = np.concatenate([*held, np.zeros((1, 3))]).ravel()
-    factor = float(max(255 / max(np.quantile(values, 0.999), 255), min(np.exp(-typical), 1)))
+    some = np.s_[::4, ::4]
+    raw = np.concatenate([layer.raw[some].reshape(-1, 3) for layer in layers])
+    gains = np.concatenate([layer.gains[some].reshape(-1, 3) for layer in layers])
+    held = np.quantile(raw * gains * (raw < _CLIPPED), 0.999)
+    factor = float(max(255 / max(held, 255), min(np.exp(-typical), 1)))
+    white = np.minimum(factor * np.quantile(raw * gains, 0.999, axis=0) / 255, 1).astype(np.float32)
     for layer in layers:
         layer.gains *= factor
+        if layer.raw.max() > _CLIPPED:
+            # What was clipped is at least that bright. White stays white, unless another shows it.
+            clipped = ((layer.raw - np.float32(_CLIPPED - 3)) / 8).clip(0)
+            lacking = (white - layer.gains).clip(0) * clipped
+            layer.cost += cv2.blur(_largest(lacking).clip(0, 0.08), (5, 5)) * 12
+            layer.gains += lacking * (1 - _largest(-clipped))[..., None] / 2
     return factor
 
 
@@ -92,10 +98,7 @@ def choose(layers: Sequence[Layer], height: int) -> Floats:
     shown = np.zeros((*labels.shape, 3), np.float32)
     for index, layer in enumerate(layers):
         colours, window = layer.colours, layer.window
-        burnt = cv2.blur(_is_clipped(layer).astype(np.float32), (5, 5)) * (
-            255 - _largest(colours)
-        ).clip(0, 20)
-        cost = layer.cost + _OUTVOTED * layer.is_outvoted + burnt / 20 + _age(layer, layers)
+        cost = layer.cost + _OUTVOTED * layer.is_outvoted + _age(layer, layers)
         wins = _cut(colours, cost, shown[window], costs[window])
         labels[window] = np.where(wins, index, labels[window])
         costs[window] = np.where(wins, cost, costs[window])
