@@ -48,19 +48,34 @@ class ReplayNode(GraphNode):
     def _show_all(self) -> int:
         choice, out = self.graph.choice, Path(self.graph.options.out).expanduser()
         agent = choice.agent if "agent" in self.given else None
-        replay(self._bag, self.rig, agent, choice.device, out, show=self._show)
+        replay(
+            self._bag,
+            self.rig,
+            agent,
+            choice.device,
+            out,
+            show=self._show,
+            show_on_the_way=self._show_on_the_way,
+        )
         if not self.graph.options.once:
             self._draw_for(math.inf)
         return 0
 
     def _show(self, folder: EpisodeFolder, explorer: Explorer, frame: Frame) -> None:
-        """At the recorded pace."""
-        assert frame.time is not None
-        self._draw_for(min(self._offset + frame.time - time.monotonic(), _LONGEST_WAIT))
-        self._offset, now = time.monotonic() - frame.time, self.now_ns()
+        now = self._stamp_when_due(frame)
         header = messages.header(now, self.rig.camera_frame)
         self._glimpses.publish(messages.image(frame.image(), header))
         self._display.show(folder, frame, explorer, now)
+
+    def _show_on_the_way(self, frame: Frame) -> None:
+        self._display.show_on_the_way(frame, self._stamp_when_due(frame))
+
+    def _stamp_when_due(self, frame: Frame) -> int:
+        """At the recorded pace."""
+        assert frame.time is not None
+        self._draw_for(min(self._offset + frame.time - time.monotonic(), _LONGEST_WAIT))
+        self._offset = time.monotonic() - frame.time
+        return self.now_ns()
 
     def _draw_for(self, seconds: float) -> None:
         """Serve late subscribers meanwhile. Closing ends the replay as Ctrl-C would."""

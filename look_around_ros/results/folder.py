@@ -23,6 +23,8 @@ from look_around_ros.settings.file_kinds import EPISODE_FORMAT, EPISODE_INDEX
 from look_around_ros.settings.motion import Pose
 
 _MOST_ANIMATED = 100
+_ANIMATED_EVERY = 10
+"""Frames on the way, at least."""
 
 
 class EpisodeFolder:
@@ -38,6 +40,7 @@ class EpisodeFolder:
         self._notices: list[str] = []
         self._told, self._has_moved_on = 0, False
         self._animation: list[Image.Image] = []
+        self._animated_at = 0
         self._prediction: Prediction | None = None
         """After the latest glimpse that was added. It outlives an agent that fails later."""
         self.shown: Belief | None = None
@@ -88,6 +91,8 @@ class EpisodeFolder:
         """Bring `shown` up to date with the frames on the way."""
         self._prediction = self._explorer.predict()
         self.shown = self._explorer.belief()
+        if len(self._log) >= self._animated_at + _ANIMATED_EVERY:
+            self._animate(None, f"{len(self._log)} frames")
 
     def notices(self) -> list[str]:
         """What the memory has to tell the user since the last call. The index keeps it all."""
@@ -123,6 +128,7 @@ class EpisodeFolder:
 
     def _animate(self, before: Belief | None, caption: str) -> None:
         assert self.shown
+        self._animated_at = len(self._log)
         animated = pictures.animation_frame(self.shown, before, caption)
         self._animation[min(len(self._animation), _MOST_ANIMATED - 1) :] = [animated]
 

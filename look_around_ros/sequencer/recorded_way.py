@@ -1,7 +1,7 @@
 """Replaying the frames that a recording has between its glimpses."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from look_around_ros.bags.frames import RecordedGlimpse
 from look_around_ros.explorer import Explorer
@@ -22,7 +22,10 @@ def has_frames_on_the_way(
 
 
 def stops_of(
-    episode: Iterator[RecordedGlimpse], explorer: Explorer, folder: EpisodeFolder
+    episode: Iterator[RecordedGlimpse],
+    explorer: Explorer,
+    folder: EpisodeFolder,
+    show: Callable[[Frame], None] | None = None,
 ) -> Iterator[Frame]:
     """The glimpses. Before each is given, the explorer and the folder get the way there."""
     for each in episode:
@@ -31,3 +34,5 @@ def stops_of(
         elif isinstance(explorer, MovingExplorer) and explorer.see_on_the_way(each.frame):
             with uninterrupted():
                 folder.add_on_the_way(each.frame)
+            if show:
+                show(each.frame)

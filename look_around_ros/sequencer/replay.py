@@ -66,6 +66,7 @@ def replay(
     sweep: bool = False,
     show: Callable[[EpisodeFolder, Explorer, Frame], None] | None = None,
     capture: str | None = None,
+    show_on_the_way: Callable[[Frame], None] | None = None,
 ) -> None:
     """Writes a folder for each episode, and calls `show` after each glimpse.
 
@@ -89,7 +90,7 @@ def replay(
         name = bag.path.resolve().name.partition(".")[0] or "bag"
         explorer.memory.is_sweep = sweep or state.policy == "cover"
         folder = EpisodeFolder(out / name, explorer, about)
-        source = _Recording(first.frame, stops_of(frames, explorer, folder))
+        source = _Recording(first.frame, stops_of(frames, explorer, folder, show_on_the_way))
         on_glimpse = functools.partial(show, folder, explorer) if show else None
         run_episode(Sequencer(ENDLESS_HEAD), source, explorer, folder, on_glimpse)
     for note in (*bag.notes, *bag.damage.values()):
