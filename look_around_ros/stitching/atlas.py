@@ -16,7 +16,7 @@ from look_around_ros.stitching.keyframe import (
 from look_around_ros.stitching.matching import Link, Unmatched, match
 from look_around_ros.stitching.optics import Floats, Optics
 
-MOST_KEYFRAMES, MOST_BYTES, MOST_LAYERS = 1500, 512 * 2**20, 12
+MOST_KEYFRAMES, MOST_BYTES, MOST_LAYERS = 1500, 768 * 2**20, 12
 """The last is how many times over the keyframes may cover the sphere."""
 STALE_SECONDS = 30.0
 _NEW_SHARE, _BETTER_SHARE, _BETTER = 0.07, 0.35, 0.6
@@ -89,7 +89,7 @@ class Atlas:
             math.sin(math.atan(lens.half_width)) * math.sin(math.atan(lens.half_height))
         )
         while len(self.keyframes) > min(MOST_LAYERS * sphere, MOST_KEYFRAMES) or (
-            sum(kept.pixels.nbytes for kept in self.keyframes) > MOST_BYTES
+            sum(kept.nbytes for kept in self.keyframes) > MOST_BYTES
         ):
             ousted.append(self._oust())
         return ousted
@@ -100,7 +100,7 @@ class Atlas:
         if not self._unadjusted or count > _MOST_ADJUSTED_ON_THE_WAY:
             return False
         has_slipped = abs(adjustment.offsets(self.keyframes[-1:])[0, 2]) > _PLAIN_TURN
-        if self._unadjusted < max(3, count // (12 if has_slipped else 3)):
+        if self._unadjusted < (max(3, count // 12) if has_slipped else max(4, count // 2)):
             return False
         self._adjust()
         self.vignetting = colours.match_all(self.keyframes, self.optics, is_final=False)

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from look_around_ros.geometry import optical
+from look_around_ros.geometry.lens import Lens
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.stitching.optics import Floats, Optics
 
@@ -22,16 +23,16 @@ SAMPLES = np.stack([(_COUNT + 0.5) / 610, (_COUNT * 377 % 610 + 0.5) / 610], 1) 
 
 class Keyframe:
     def __init__(self, frame: Frame, number: int, time: float) -> None:
-        self.number, self.time = number, time
-        self.pixels, self.lens = frame.pixels, frame.lens
-        self.fineness = frame.lens.panorama_height(frame.size)
+        self.number, self.time = number, float(time)
+        self.pixels, self.lens = frame.pixels, Lens(*map(float, vars(frame.lens).values()))
+        self.fineness = self.lens.panorama_height(frame.size)
         """The height of the panorama whose pixels are as fine as the camera's."""
         self.radius = math.hypot(
             self.lens.half_width + abs(self.lens.centre_x),
             self.lens.half_height + abs(self.lens.centre_y),
         )
         """From the axis to the furthest corner, on the plane one unit ahead."""
-        self.blur = abs(frame.blur)
+        self.blur = abs(float(frame.blur))
         # In the precision that agents have, so that a pose read back from a file is the same.
         self.stated = optical.attitude(*np.array(frame.aim, np.float32).tolist())
         self.turn = 0.0
@@ -54,6 +55,11 @@ class Keyframe:
     def pixel(self) -> float:
         """Radians of a pixel of `small`."""
         return 2 * self.lens.half_width / self.small.shape[1]
+
+    @property
+    def nbytes(self) -> int:
+        """With the small copies that are made of it."""
+        return self.pixels.nbytes + 9 * self.small.nbytes // 4
 
     @property
     def flaws(self) -> float:

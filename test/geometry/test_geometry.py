@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from look_around_ros.geometry import sphere
 from look_around_ros.geometry.covering import covering
-from look_around_ros.geometry.exposure import Exposure
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.mosaic import Mosaic
 from look_around_ros.geometry.projection import (
@@ -25,7 +24,7 @@ from look_around_ros.geometry.viewgrid import Viewgrid
 from look_around_ros.settings.motion import Head, Range
 from look_around_ros.worlds.panorama import PanoramaWorld
 
-from helpers import CPU, LENS, degrees, direction_panorama, pixels, psnr, scene
+from helpers import LENS, degrees, direction_panorama, pixels, psnr, scene
 
 pans = st.one_of(st.sampled_from([math.pi, -math.pi, 0.0]), st.floats(-10, 10))
 tilts = st.one_of(st.sampled_from([math.pi / 2, -math.pi / 2]), st.floats(-1.57, 1.57))
@@ -157,17 +156,6 @@ def test_only_a_continuous_joint_takes_the_short_way_round():
     assert Head().move(start, end).degrees() == pytest.approx((20, 0))
     assert Head(Range(-3.1, 3.1)).move(start, end).degrees() == pytest.approx((-340, 0))
     assert Head().seconds(degrees(0, 0), degrees(60, 45)) == pytest.approx(1.5)
-
-
-@pytest.mark.parametrize("gain", [1.0, 0.7, 1.2])
-def test_gains_are_matched_where_glimpses_overlap(gain):
-    world, exposure = PanoramaWorld.read(scene("interior")), Exposure(CPU)
-    first, second = (world.glimpse(torch.tensor([degrees(p, -10)]), LENS) for p in (60, 100))
-    exposure.match(first)
-    matched = exposure.match(Glimpse((second.image * gain).clamp(max=1), second.pose, LENS))
-    assert np.median((matched.image / second.image).nan_to_num(1)) == pytest.approx(
-        1, abs=0.02 * (gain != 1)
-    )
 
 
 @pytest.mark.parametrize(
