@@ -1,5 +1,6 @@
 """One episode, glimpse by glimpse: a frame goes in, and a decision comes out."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,9 +25,12 @@ from look_around_ros.geometry.reach import Reach
 from look_around_ros.geometry.spaces import Space, ViewgridSpace
 from look_around_ros.goals.base import Everything, Goal, Progress
 from look_around_ros.goals.checks import checked_reason, checked_weights, has_weights
+from look_around_ros.goals.reporting import ReportingGoal, SteeringGoal
+from look_around_ros.goals.scoring import scores_for
 from look_around_ros.memory.base import Belief, Memory
 from look_around_ros.planning.choice import best_reachable
 from look_around_ros.planning.steering import Steering
+from look_around_ros.rig.finding import Finding
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.route import Route
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
@@ -53,6 +57,8 @@ class Decision:
     """Why it is over: the reason of the goal or of the budget."""
     route: Route | None = None
     """A continuous way to `best`, if the head is not to go straight there."""
+    waited: float = 0.0
+    """Seconds for which the goal kept the head waiting here."""
 
 
 class Explorer:
@@ -79,7 +85,15 @@ class Explorer:
         self.goal = Everything() if goal is None else goal
         if not isinstance(self.goal, Goal):
             raise InputError(f"a goal must be an instance of a subclass of Goal, not {goal!r}")
+        self._reporter = goal if isinstance(goal, ReportingGoal) else None
+        self._guide = goal if isinstance(goal, SteeringGoal) else None
+        if self._guide and budget == Budget():
+            self.budget = Budget(MOST_GLIMPSES)
         self.memory = _memory_for(agent, memory)
+        if self._reporter and self._reporter.focus and not self.subject.camera_turns:
+            raise InputError(f"focus is for scenes, not for {self.subject}s")
+        self.fixed_frame = ""
+        """That of the latest glimpse."""
         if policy == "cover":
             self.memory.is_sweep = True
         self._recorded, self._detail = recorded, agent.detail
@@ -108,7 +122,7 @@ class Explorer:
         if (frame.mask is not None) != self.subject.has_mask:
             wanted = "RGBA, its alpha marking the object" if self.subject.has_mask else "RGB"
             raise InputError(f"an agent for {self.subject}s takes frames in {wanted}")
-        self._prediction = None
+        self._prediction, self.fixed_frame = None, frame.base_frame
         glimpse = self.memory.add(frame, self.agent.device, self._detail)
         episode = self._episode = self._episode_for(frame)
         visited, seconds = self._visited(frame), self._seconds_until(frame)
@@ -118,15 +132,32 @@ class Explorer:
         self._last_stop = frame.head_pose
 
         progress = Progress(frame, self.memory, episode.glimpses, episode.seconds.item())
+        stopped, waited = progress.seconds, self._show_goal(episode, progress)
+        progress = dataclasses.replace(progress, seconds=episode.seconds.item())
         expected = self._expected_error(episode, glimpse, progress)
-        ended = checked_reason(self.goal, progress)
-        ended = ended or self.budget.verdict(episode.glimpses, expected, can_move=True)
+        met = checked_reason(self.goal, progress)
+        ended = met or self.budget.verdict(episode.glimpses, expected, can_move=True)
         candidates = np.zeros((0, 3), np.float32) if ended else self._candidates(episode, progress)
         self._aim = best_reachable(candidates, self.head)
         ended = ended or self.budget.verdict(episode.glimpses, expected, self._aim is not None)
+        if ended and self._reporter and not met:
+            ended = self._reporter.ending(ended)
         if ended:  # An episode whose last prediction is nonsense has not finished well.
             self.predict()
-        return Decision(candidates, expected, progress.seconds, self._aim, ended)
+        return Decision(candidates, expected, stopped, self._aim, ended, waited=waited)
+
+    def findings(self) -> tuple[Finding, ...]:
+        """What the goal has to report so far."""
+        return tuple(self._reporter.findings()) if self._reporter else ()
+
+    def coverage(self) -> float | None:
+        """The share that was seen, of the subject or of what matters to the goal."""
+        return self._reporter.coverage(self.memory) if self._reporter else self.memory.seen_share()
+
+    def close(self) -> None:
+        """Tell the goal that the episode is over, however it ended."""
+        if self._reporter:
+            self._reporter.close()
 
     @torch.no_grad()
     def predict(self) -> Prediction:
@@ -149,14 +180,29 @@ class Explorer:
             self._first_time = frame.time
         return frame.time - self._first_time
 
+    def _show_goal(self, episode: Episodes, progress: Progress) -> float:
+        """The glimpse at a stop. Returns the seconds that the goal took, which count as spent."""
+        goal = self._reporter
+        if goal is None:
+            return 0.0
+        if progress.glimpses == 1:
+            recorded = self._recorded(episode.space)[0] if self._recorded else None
+            has_holes = recorded is not None and not recorded.all()
+            stops = episode.space.poses[recorded].double().cpu().numpy() if has_holes else None
+            goal.prepare()
+            goal.begin(self.head, stops)
+        goal.see(progress)
+        episode.seconds = episode.seconds + goal.waited
+        return goal.waited
+
     def _candidates(self, episode: Episodes, progress: Progress) -> NDArray[np.float32]:
-        poses = episode.space.poses
-        if has_weights(self.goal):
-            weights = checked_weights(self.goal, poses[:, 0], poses[:, 1], progress)
-            scores = _weighted(episode.scores(wanted=weights[None] > 0)[0], weights)
-        else:
-            scores = episode.scores()[0]
-        candidates = torch.cat([poses, scores[:, None]], 1).cpu()
+        if self._guide:
+            limit = math.inf if self.budget.seconds is None else self.budget.seconds
+            stop = self._guide.next_stop(progress, limit - progress.seconds)
+            return np.array([(*stop, 1)] if stop else [], np.float32).reshape(-1, 3)
+        plans_on_weights = False
+        scores = scores_for(self.goal, episode, progress, self._reach, plans_on_weights)
+        candidates = torch.cat([episode.space.poses, scores[:, None]], 1).cpu()
         rows = candidates[candidates[:, 2] > -torch.inf].numpy()
         if self._steering is None:
             return rows
@@ -248,15 +294,6 @@ def _memory_for(agent: Agent[Any], given: Memory | None) -> Memory:
         name = type(agent).__name__
         raise InputError(f"agent {name} looks at {own}s, but the memory is for {given.subject}s")
     return given
-
-
-def _weighted(scores: Tensor, weights: Tensor) -> Tensor:
-    """`scores` [C] times `weights`. Policies score on any scale, so the worst is first made 0."""
-    possible = scores > -torch.inf
-    if not possible.any():
-        return scores
-    lead = scores - scores[possible].min() + 1e-6  # Among equal scores, the weights decide.
-    return torch.where(possible, lead * weights, scores)
 
 
 def _refuse_endless_sweep(space: Space, allowed: Tensor) -> None:

@@ -7,5 +7,5 @@ string kind
 float64 pan_deg
 float64 tilt_deg
 float64 size_deg
-# From 0 to 1.
+# Higher is surer. From 0 to 1, unless your own detector scores otherwise.
 float64 score

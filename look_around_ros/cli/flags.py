@@ -8,6 +8,7 @@ from typing import Any
 
 from look_around_ros.settings.fields import Settings
 from look_around_ros.settings.graph import FIELDS, GROUPS, Graph
+from look_around_ros.settings.purpose import Purpose
 from look_around_ros.settings.rig import Rig
 
 
@@ -57,9 +58,11 @@ def add_flags(
 
 def add_graph_flags(parser: argparse.ArgumentParser, omit: tuple[str, ...] = ()) -> None:
     """The settings of the ROS graph, under the same names as its launch arguments."""
+    omit += tuple(Purpose.kinds()) if "goal" in omit else ()
     titles = (
         "graph",
         "agent",
+        "what to look for",
         "when to stop",
         "changes to the rig's file",
         "simulation",

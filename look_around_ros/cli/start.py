@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import sys
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from look_around_ros.cli.flags import add_flags
@@ -12,6 +13,7 @@ from look_around_ros.cli.status import progress
 from look_around_ros.cli.stop import confirm
 from look_around_ros.errors import InputError
 from look_around_ros.settings.budget import Budget
+from look_around_ros.settings.purpose import Purpose
 from look_around_ros.settings.request import LookOptions, Request
 from look_around_ros.signals import exit_on_signals
 
@@ -29,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_remote_flags(parser, "the only graph that is found")
     add_flags(parser, "when to stop, instead of the graph's own budget", Budget)
-    omitted = ("return_to_start", "find", "focus", "since", "patrol")
-    add_flags(parser, "how to look", LookOptions, omit=omitted)
+    add_flags(parser, "what to look for", Purpose, omit=("detector",))
+    add_flags(parser, "how to look", LookOptions, omit=("return_to_start",))
     parser.add_argument(
         "--return-to-start",
         action="store_const",
@@ -40,8 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    values = Budget.own(vars(args)) | LookOptions.own(vars(args))
-    Request.build(values)
+    values = _values(vars(args))
     from look_around_ros.nodes.remote import finder
 
     deadline = time.monotonic() + args.timeout
@@ -68,6 +69,24 @@ def main(args: argparse.Namespace) -> int:
     reason = answer.reason if answer else "policy_node has stopped answering"
     print(f"{remote.namespace}: {reason}", file=sys.stderr)
     return FAILED
+
+
+def _values(given: dict[str, Any]) -> dict[str, Any]:
+    """A message holds no path, so a picture goes as its pixels, and an episode by its name."""
+    purpose, example = Purpose(**Purpose.own(given)), None
+    values = Budget.own(given) | LookOptions.own(given)
+    values |= {name: getattr(purpose, name) for name in purpose.names}
+    if purpose.since:
+        values["since"] = Path(purpose.since).name
+    if purpose.finds_picture:
+        import numpy as np
+
+        from look_around_ros.rig.example import MOST_SIDE, pack
+        from look_around_ros.worlds.images import read_image
+
+        example = pack(np.asarray(read_image(Path(values.pop("find")).expanduser(), MOST_SIDE)))
+    Request.build(values, example)
+    return values | {"example": example} if example else values
 
 
 def _await(graphs: "Finder", remote: "Remote", call: Any, whole_look: bool) -> None:

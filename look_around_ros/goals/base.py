@@ -19,6 +19,8 @@ class Progress:
     glimpses: int
     seconds: float
     """Since the first glimpse."""
+    on_the_way: bool = False
+    """Whether the frame is from between two stops."""
 
 
 class Goal:

@@ -6,16 +6,29 @@ from torch import Tensor
 
 from look_around_ros.errors import InputError
 from look_around_ros.goals.base import Goal, Progress
+from look_around_ros.goals.focus import Focus
+from look_around_ros.goals.reporting import Focused, ReportingGoal
 from look_around_ros.settings.motion import wrap
 
 
 def has_weights(goal: Goal) -> bool:
     """Whether some directions may matter more to it than others."""
-    return type(goal).weights is not Goal.weights
+    return type(_own(goal)).weights is not Goal.weights or focus_of(goal) is not None
+
+
+def focus_of(goal: Goal) -> Focus | None:
+    return goal.focus if isinstance(goal, ReportingGoal) else None
 
 
 def checked_weights(goal: Goal, pan: Tensor, tilt: Tensor, progress: Progress) -> Tensor:
-    """The weights of directions of any shape, scaled to at most 1. The goal gets flat copies."""
+    """The weights of directions of any shape, within the goal's focus."""
+    weights, focus = own_weights(goal, pan, tilt, progress), focus_of(goal)
+    return weights * focus.holds(pan, tilt, progress.frame.lens) if focus else weights
+
+
+def own_weights(goal: Goal, pan: Tensor, tilt: Tensor, progress: Progress) -> Tensor:
+    """Whatever its focus, and scaled to at most 1. The goal gets flat copies."""
+    goal = _own(goal)
     pan, tilt = torch.broadcast_tensors(pan, tilt)
     given = goal.weights(wrap(pan).flatten().cpu(), tilt.flatten().cpu().clone(), progress)
     if not isinstance(given, Tensor | np.ndarray):
@@ -40,5 +53,9 @@ def checked_reason(goal: Goal, progress: Progress) -> str | None:
     return " ".join(reason.split())
 
 
+def _own(goal: Goal) -> Goal:
+    return goal.own if isinstance(goal, Focused) else goal
+
+
 def _wrong(goal: Goal, what: str) -> InputError:
-    return InputError(f"goal {type(goal).__name__} gave {what}")
+    return InputError(f"goal {type(_own(goal)).__name__} gave {what}")

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 from look_around_msgs.action import Look
+from look_around_msgs.msg import Finding
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 
@@ -100,11 +101,16 @@ class LookAction:
             episode=outcome.episode,
             folder=outcome.folder,
             header=messages.header(self._node.now_ns(), outcome.frame),
+            findings=_findings(outcome),
         )
 
 
 def _key(handle: Any) -> bytes:
     return bytes(handle.goal_id.uuid)
+
+
+def _findings(report: Outcome | Feedback) -> list[Any]:
+    return [Finding(kind=finding.kind, **finding.numbers()) for finding in report.findings]
 
 
 def _send_feedback(handle: Any, feedback: Feedback) -> None:
@@ -115,5 +121,6 @@ def _send_feedback(handle: Any, feedback: Feedback) -> None:
             expected_error=float(error),
             glimpses=feedback.glimpses,
             seconds=feedback.seconds,
+            findings=_findings(feedback),
         )
     )

@@ -95,7 +95,8 @@ class Looks:
         """What the agent's node says of the episode. It is passed on later, to delay no move."""
         seen = self._feedback.seen if label.seen is None else label.seen
         glimpses = label.step if label.on_the_way else label.step + 1
-        self._feedback, self._news = Feedback(seen, label.expected_error, glimpses), True
+        self._feedback = Feedback(seen, label.expected_error, glimpses, findings=label.findings)
+        self._news = True
 
     def facts(self) -> dict[str, str]:
         """For the heartbeat."""
@@ -103,7 +104,7 @@ class Looks:
         texts = {"phase": state.phase, "folder": state.folder, "refused": self._refused}
         facts = {name: text for name, text in texts.items() if text}
         if self._feedback.glimpses and state.pose:  # Until then, it is of the previous episode.
-            numbers = dataclasses.asdict(self._feedback).items()
+            numbers = (vars(self._feedback) | {"findings": len(self._feedback.findings)}).items()
             facts |= {name: f"{value:.4g}" for name, value in numbers if value is not None}
         return facts
 

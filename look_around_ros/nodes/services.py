@@ -30,7 +30,8 @@ class Services:
 
     async def _start(self, values: dict[str, Any], wait: bool = False) -> Answer:
         try:
-            request, caller = Request.build(values), Caller()
+            example = values.pop("example", None)
+            request, caller = Request.build(values, example), Caller()
             if not wait:
                 return True, await self._looks.start(request)
             self._looks.begin(request, caller)
@@ -73,4 +74,6 @@ def _values(parameters: list[Any]) -> dict[str, Any]:
             raise InputError(f"{name[:40]} has no type: set the type of its value")
     if not isinstance(values.get("wait", False), bool):
         raise InputError("wait must be a bool")
+    if not isinstance(values.get("example", ""), str):
+        raise InputError("example must be a string")
     return values

@@ -3,7 +3,7 @@
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PointStamped, PoseStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 from std_msgs.msg import Float32, Float32MultiArray, String
@@ -46,6 +46,8 @@ TOPICS: dict[str, tuple[Any, QoSProfile]] = {
     "label": (String, RESULT),
     "confidence": (Float32, RESULT),
     "markers": (MarkerArray, RESULT),
+    "findings": (MarkerArray, RESULT),
+    "clicked_point": (PointStamped, CONTROL),
 }
 
 

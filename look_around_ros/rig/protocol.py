@@ -3,14 +3,17 @@
 import functools
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from look_around_ros.errors import InputError
 from look_around_ros.files import check_format
+from look_around_ros.rig.finding import Finding
 from look_around_ros.rig.route import Route
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.motion import Head, Pose, Range
+from look_around_ros.settings.purpose import Purpose
 from look_around_ros.settings.subjects import SCENE, RigSubject, rig_subject_named
 
 VERSION = 2
@@ -19,6 +22,8 @@ MOVING, LOOKING, RETURNING, SAVING = "moving", "looking", "returning", "saving"
 """The phases of a running episode in which the other nodes have work."""
 STILL = "still"
 """The `capture` that is not `MOVING`."""
+MOST_FINDINGS = 100
+"""A message holds the last so many."""
 
 
 @dataclass(frozen=True)
@@ -33,21 +38,25 @@ class ScoresLabel:
     ended: str | None = None
     """Why the episode should end here."""
     seen: float | None = None
-    """The share of the subject that has been seen."""
+    """The share that has been seen: of the subject, or of what matters to the goal."""
     route: Route | None = None
     """A continuous route to follow, in place of a move to the best pose."""
     on_the_way: bool = False
     """Whether it tells of the move of `step`, and may revise its `route`, and of no glimpse."""
+    findings: tuple[Finding, ...] = ()
+    """So far, without their crops."""
 
     def encode(self) -> str:
-        return _encode(vars(self) | {"route": self.route and self.route.poses})
+        route, findings = self.route and self.route.poses, finding_rows(self.findings)
+        return _encode(vars(self) | {"route": route, "findings": findings})
 
     @classmethod
     def decode(cls, text: str) -> "ScoresLabel":
         fields = _decode(text, episode=str, step=int, received_ns=int)
         required = fields["episode"], fields["step"], fields["received_ns"]
-        optional = map(fields.get, ("expected_error", "ended", "seen"))
-        return cls(*required, *optional, _route(fields), bool(fields.get("on_the_way")))
+        optional = fields.get("expected_error"), fields.get("ended"), fields.get("seen")
+        on_the_way, findings = bool(fields.get("on_the_way")), fields.get("findings", ())
+        return cls(*required, *optional, _route(fields), on_the_way, read_findings(findings))
 
 
 @dataclass(frozen=True)
@@ -79,6 +88,10 @@ class EpisodeState:
     """Why frames on the way are not used, though they were wanted."""
     route: Route | None = None
     """Of this step, if it is continuous."""
+    purpose: Purpose = Purpose()
+    """What was asked of this look. The graph's own may be code, so that stays out."""
+    example: str = ""
+    """The picture that was asked for, from `rig.example.pack`, until the nodes have joined."""
 
     @property
     def looks_at(self) -> RigSubject:
@@ -87,6 +100,7 @@ class EpisodeState:
     def encode(self) -> str:
         fields = vars(self) | {"head": vars(self.head).copy(), "budget": vars(self.budget)}
         fields["route"] = self.route and self.route.poses
+        fields["purpose"] = {name: getattr(self.purpose, name) for name in self.purpose.names}
         for name, travel in (("pan", self.head.pan), ("tilt", self.head.tilt)):
             fields["head"][name] = None if travel.continuous else [travel.low, travel.high]
         return _encode(fields)
@@ -104,6 +118,8 @@ class EpisodeState:
                 for name in ("pan", "tilt")
             )
             acceleration = head.get("acceleration", Head.acceleration)
+            purpose = Purpose.build(dict(fields.get("purpose", {})))
+            purpose.refuse_code_and_paths()
             return cls(
                 head=Head(pan, tilt, head["speed"], head["pause"], acceleration),
                 budget=Budget.build(fields["budget"]),
@@ -117,10 +133,23 @@ class EpisodeState:
                 capture=fields.get("capture", STILL),
                 still_because=fields.get("still_because", ""),
                 route=_route(fields),
+                purpose=purpose,
+                example=str(fields.get("example", "")),
                 **{name: fields[name] for name in texts},
             )
-        except (KeyError, TypeError) as error:
+        except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{text[:80]!r} describes no head") from error
+
+
+def finding_rows(findings: Sequence[Finding]) -> list[list[Any]]:
+    return [[each.kind, *each.numbers().values()] for each in findings[-MOST_FINDINGS:]]
+
+
+def read_findings(rows: Any) -> tuple[Finding, ...]:
+    try:
+        return tuple(Finding(*row[:5]) for row in rows)
+    except (TypeError, ValueError, KeyError) as error:
+        raise InputError("a finding must be a kind, a pan, a tilt, a size and a score") from error
 
 
 def read_pose(message: Any) -> Pose:

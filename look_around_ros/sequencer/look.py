@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,10 @@ from look_around_ros.errors import Fault, InputError
 from look_around_ros.explorer import Explorer
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.goals.base import Goal
-from look_around_ros.goals.loading import load_goal
+from look_around_ros.goals.making import goal_name, make_goal
 from look_around_ros.memory.base import Memory
 from look_around_ros.results.folder import EpisodeFolder
+from look_around_ros.rig.finding import Finding
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.sequencer.live import CameraRig, LiveSource
 from look_around_ros.sequencer.loop import run_episode
@@ -43,6 +45,9 @@ class LookResult:
     """Mean squared error x1000 over what the head can reach, if the agent knows it."""
     belief: Pixels = dataclasses.field(repr=False, compare=False)
     """[H, W, 3] what was seen, with the agent's guess at the rest: the folder's belief.png."""
+    findings: tuple[Finding, ...] = ()
+    coverage: float | None = None
+    """The share that was seen: of the scene or of the focus. For `find`, the share searched."""
 
 
 def look(
@@ -53,6 +58,11 @@ def look(
     start: Pose | tuple[float, float] | None = None,
     agent: str | Path | Agent[Any] | None = None,
     goal: Goal | str | None = None,
+    focus: Sequence[float] | Sequence[Sequence[float]] | None = None,
+    since: str | Path | None = None,
+    patrol: bool = False,
+    find: str | Path | Pixels | None = None,
+    detector: str | Callable[[Pixels], Any] | None = None,
     memory: Memory | None = None,
     policy: str = "learned",
     device: str = "auto",
@@ -72,7 +82,6 @@ def look(
     Ctrl-C the head gets no further command, and what was seen is saved.
     """
     head, budget = _checked_head(rig), _checked_budget(budget)
-    goal_name, goal = _load_goal(goal)
     settings = _settings(
         rig,
         head,
@@ -89,10 +98,22 @@ def look(
     source = LiveSource(rig, settings, head, first, latency_known=latency is not None)
 
     refuse_peeking(policy)
+    made = make_goal(
+        goal,
+        focus=focus,
+        since=since,
+        patrol=patrol,
+        find=find,
+        detector=detector,
+        device=device,
+        out=out,
+        policy=policy,
+        subject=settings.looks_at,
+    )
     name, agent = _load_agent(agent, policy, device, budget, settings)
     head = dataclasses.replace(head, pause=settings.pause)
-    about = {"agent": name, "goal": goal_name}
-    explorer = Explorer(agent, policy, head, budget, goal=goal, memory=memory)
+    about = {"agent": name, "goal": goal_name(goal)}
+    explorer = Explorer(agent, policy, head, budget, goal=made, memory=memory)
     out = Path(out).expanduser().absolute()
     out.mkdir(parents=True, exist_ok=True)  # If that fails, nothing has moved yet.
     folder, sequencer = EpisodeFolder(out / "look", explorer, about), Sequencer(head)
@@ -111,7 +132,8 @@ def look(
     with Image.open(folder.path / "belief.png") as picture:
         belief = np.array(picture)
     expected_error = folder.glimpses[-1]["expected_error"]
-    return LookResult(folder.path, sequencer.reason, tuple(poses), expected_error, belief)
+    report = explorer.findings(), explorer.coverage()
+    return LookResult(folder.path, sequencer.reason, tuple(poses), expected_error, belief, *report)
 
 
 def _checked_head(rig: Any) -> Head:
@@ -172,14 +194,6 @@ def _first_pose(start: Any, head: Head, settings: Rig) -> Pose | None:
                 f"{travel}: give start=Pose.from_degrees(PAN, TILT) inside them"
             )
     return pose
-
-
-def _load_goal(goal: Goal | str | None) -> tuple[str, Goal]:
-    """The goal's name, and the goal."""
-    if goal is None or isinstance(goal, str):
-        name = goal or AgentChoice.goal
-        return name, load_goal(name)
-    return f"{type(goal).__module__}:{type(goal).__qualname__}", goal
 
 
 def _load_agent(

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 
+from look_around_ros.rig.finding import Finding
+
 
 @dataclass(frozen=True)
 class Feedback:
     seen: float = 0.0
-    """The share of the subject."""
+    """The share of the subject, or of what matters to the goal."""
     expected_error: float | None = None
     glimpses: int = 0
     seconds: float = 0.0
     """Since the start, on the rig's clock."""
+    findings: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Outcome:
     """The fixed frame, in which the results are given. Empty if nothing was seen."""
     held: bool = False
     """Whether it was stopped on request, and the head is known to be at rest."""
+    findings: tuple[Finding, ...] = ()
 
     @property
     def message(self) -> str:

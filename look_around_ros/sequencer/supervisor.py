@@ -1,6 +1,7 @@
 """The sequencer of a graph, whose steps other nodes carry out. Times are on a steady clock."""
 
 import dataclasses
+import json
 import math
 import secrets
 import time
@@ -93,13 +94,15 @@ class Supervisor:
     def outcome_so_far(self) -> Outcome:
         state = self.state
         frame = self.peers.value("reconstruction", "frame") if state.folder else ""
+        rows = self.peers.value("reconstruction", "findings") if state.folder else ""
+        findings = protocol.read_findings(json.loads(rows or "[]"))
         if state.status == protocol.FINISHED:
-            return Outcome(True, state.reason, state.episode, state.folder, frame)
+            return Outcome(True, state.reason, state.episode, state.folder, frame, False, findings)
         beats = (self.peers.latest[role] for role in _WRITERS if self._joined(role))
         troubles = [self.not_stopped_reason, *(beat.message for beat in beats if beat.failed)]
         reason = "; ".join(dict.fromkeys(filter(None, [state.reason, *troubles])))
         held = state.status == protocol.STOPPED and not self.not_stopped_reason
-        return Outcome(False, reason, state.episode, state.folder, frame, held)
+        return Outcome(False, reason, state.episode, state.folder, frame, held, findings)
 
     def not_ready_reason(self, now: float) -> str:
         peers, spent = self.peers, () if self.running else self.state.tickets
@@ -110,12 +113,10 @@ class Supervisor:
 
     def start(self, head: Head, now: float, request: Request) -> None:
         """Raises InputError for a request that this graph cannot carry out."""
-        if request.purposes:
-            raise InputError(f"this version cannot look with {', '.join(request.purposes)}")
         if request.options.capture == protocol.MOVING and not self._graph.options.driver:
             raise InputError("capture moving needs driver_node, and this graph has driver false")
         graph, peers = request.applied_to(self._graph), self.peers
-        wanted = graph.choice.captures_moving(graph.budget, graph.rig.looks_at)
+        wanted, example = graph.captures_moving, _packed(request.example)
         unable = "" if graph.rig.feedback else "the rig reports no angles"
         moving = wanted and not unable
         head = pace.routed(graph.rig, head) if moving else head
@@ -134,6 +135,8 @@ class Supervisor:
             move_stamp_ns=self.state.move_stamp_ns,
             capture=protocol.MOVING if moving else protocol.STILL,
             still_because=unable if wanted else "",
+            purpose=request.purpose,
+            example=example,
         )
         self._publish(now)
 
@@ -206,7 +209,7 @@ class Supervisor:
         elif sequencer.phase is Phase.STARTING:
             if all(map(self._joined, peers.roles)):
                 sequencer.start()
-                self._move(sequencer, now)
+                self._move(sequencer, now, example="")
         elif now - self._sent > _RESEND:
             self._publish(now)
 
@@ -266,3 +269,11 @@ class Supervisor:
     def _folder(self) -> str:
         saved = self._closed("reconstruction")
         return self.peers.value("reconstruction", "folder") if saved else ""
+
+
+def _packed(example: Any) -> str:
+    if example is None:
+        return ""
+    from look_around_ros.rig.example import packed  # OpenCV is slow to import.
+
+    return packed(example)

@@ -10,6 +10,7 @@ from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.choices import AgentChoice, refuse_peeking
 from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.file_kinds import subject_of_file
+from look_around_ros.settings.purpose import Purpose
 from look_around_ros.settings.rig import BLACK, Rig, load_rig
 from look_around_ros.settings.simulation import SimSettings
 from look_around_ros.settings.subjects import rig_subject_named
@@ -37,6 +38,7 @@ class GraphOptions(Settings):
 GROUPS: tuple[type[Settings], ...] = (
     GraphOptions,
     AgentChoice,
+    Purpose,
     Budget,
     Rig,
     SimSettings,
@@ -57,6 +59,7 @@ class Graph:
     """Without the default rule, which depends on `capture`."""
     world: WorldSettings | None = None
     """None unless the simulation is in 3D."""
+    purpose: Purpose = Purpose()
 
     @classmethod
     def build(cls, values: Mapping[str, Any]) -> "Graph":
@@ -89,20 +92,27 @@ class Graph:
             if choice.capture == "moving":
                 raise InputError("capture moving needs driver_node, and driver is false")
             choice = dataclasses.replace(choice, capture="still")
-        budget = Budget(**Budget.own(values))
+        budget, purpose = Budget(**Budget.own(values)), Purpose(**Purpose.own(values))
+        purpose.refuse_misfits(choice, rig.looks_at)
         return cls(
             dataclasses.replace(options, sim=sim, autostart=autostart),
             choice,
-            choice.budget(budget, rig.looks_at),
+            purpose.budget(choice, budget, rig.looks_at),
             rig,
             simulation,
             given_budget=budget,
             world=world,
+            purpose=purpose,
         )
+
+    @property
+    def captures_moving(self) -> bool:
+        return self.purpose.captures_moving(self.choice, self.given_budget, self.rig.looks_at)
 
     def values(self) -> dict[str, Any]:
         """Every setting that has a value."""
-        groups = (self.options, self.choice, self.budget, self.rig, self.simulation, self.world)
+        look = self.options, self.choice, self.purpose, self.budget
+        groups = (*look, self.rig, self.simulation, self.world)
         merged = {k: v for group in groups if group for k, v in dataclasses.asdict(group).items()}
         return {k: v for k, v in merged.items() if k in FIELDS and v not in (None, ())}
 

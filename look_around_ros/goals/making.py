@@ -1,0 +1,88 @@
+"""The one place where settings become a Goal."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from look_around_ros.errors import InputError
+from look_around_ros.goals.base import Goal
+from look_around_ros.goals.focus import Focus
+from look_around_ros.goals.loading import load_goal
+from look_around_ros.goals.reporting import Focused, ReportingGoal
+from look_around_ros.rig.frame import Pixels
+from look_around_ros.settings.choices import AgentChoice
+from look_around_ros.settings.purpose import EXAMPLE, Purpose
+from look_around_ros.settings.subjects import SCENE, Subject
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a goal may need besides its settings."""
+
+    out: Path = Path("out")
+    """Where episodes are kept."""
+    device: str = "auto"
+    simulated_clock: bool = False
+    """Whether the frames' clock stands still while the goal works."""
+    recorded: bool = False
+    """Whether the head goes where it went, whatever the goal would choose."""
+    example: Pixels | None = None
+    """It takes the place of `find`, as `detect` does of `detector`."""
+    detect: Callable[[Pixels], Any] | None = None
+
+
+def goal_for(purpose: Purpose, own: Goal | str, context: Context) -> Goal:
+    """A new one. It is quick, since what is slow is left to its `prepare`."""
+    goal = load_goal(own) if isinstance(own, str) else own
+    if not purpose.focus:
+        return goal
+    if not isinstance(goal, ReportingGoal):
+        return Focused(goal, Focus(purpose.regions))
+    goal.focus = Focus(purpose.regions)
+    return goal
+
+
+def prepared(goal: Goal) -> Goal:
+    if isinstance(goal, ReportingGoal):
+        goal.prepare()
+    return goal
+
+
+def goal_name(goal: Goal | str | None) -> str:
+    if goal is None or isinstance(goal, str):
+        return goal or AgentChoice.goal
+    return f"{type(goal).__module__}:{type(goal).__qualname__}"
+
+
+def make_goal(
+    goal: Goal | str | None = None,
+    *,
+    focus: Sequence[float] | Sequence[Sequence[float]] | None = None,
+    since: str | Path | None = None,
+    patrol: bool = False,
+    find: str | Path | Pixels | None = None,
+    detector: str | Callable[[Pixels], Any] | None = None,
+    device: str = "auto",
+    out: str | Path = "out",
+    policy: str = AgentChoice.policy,
+    subject: Subject = SCENE,
+) -> Goal:
+    """A goal for one episode, from settings as docs/goals.md has them. A `focus` is in degrees."""
+    if not (goal is None or isinstance(goal, Goal | str)):
+        raise InputError(f"a goal must be an instance of a subclass of Goal, not {goal!r}")
+    context = Context(Path(out).expanduser(), device)
+    if not (find is None or isinstance(find, str | Path)):
+        context, find = dataclasses.replace(context, example=np.asarray(find)), EXAMPLE
+    if callable(detector):
+        named = detector if hasattr(detector, "__qualname__") else type(detector)
+        context = dataclasses.replace(context, detect=detector)
+        detector = f"{named.__module__}:{named.__qualname__}"
+    angles = () if focus is None else np.asarray(focus, object).ravel().tolist()
+    given = {"focus": angles, "since": since, "patrol": patrol, "find": find, "detector": detector}
+    purpose = Purpose.build(given)
+    purpose.refuse_misfits(AgentChoice(policy=policy, goal=goal_name(goal)), subject)
+    return prepared(goal_for(purpose, goal or AgentChoice.goal, context))
