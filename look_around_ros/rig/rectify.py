@@ -92,24 +92,29 @@ class Optics:
             points = self._project(rays - self.rows(points).clip(-1, 1) * drift)
         return points
 
-    def upright(self, pixels: Pixels, skew: Array) -> tuple[Pixels, Lens]:
-        """As `rectify`, and free of the skew. It loses the margin that some rows did not see."""
+    def upright(self, pixels: Pixels, skew: Array, blur: float) -> tuple[Pixels, Lens]:
+        """As `rectify`, and free of the skew: the largest rectangle that all rows saw.
+
+        Its corners may stand out by the radians of `blur`, within which no detail is left anyway.
+        """
         lens, size = self.view
-        corners = optical.rays(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * size[::-1], lens, size)
-        before, after = (
-            optical.pixels_of(corners + share * np.cross(skew, corners), lens, size)
-            for share in (0.0, 0.5)
-        )
-        shift = np.abs(after - before).max(0)
-        if shift.max() < _LEAST_SKEW:
+        along = np.linspace(0, 1, 5)
+        sides = [[(end, at), (at, end)] for end in (0, 1) for at in along]
+        rim = np.reshape(sides, (-1, 2)) * (size[1] - 1, size[0] - 1)
+        rays = optical.rays(rim, lens, size)
+        drift = self.rows(self._project(rays)) * (rays @ optical.crossing(skew).T)
+        shifts = optical.pixels_of(rays + drift, lens, size) - rim
+        if np.abs(shifts).max() < _LEAST_SKEW:
             return rectify(pixels, self.calibration, self.roll_deg)
-        cell = max(2, max(size) // _CELLS)
-        step = max(1, cell // 4)  # So that there are only a few different lenses.
-        left, top = (step * math.ceil(1.1 * way / step - 0.1) for way in shift)
-        k, size = lens.matrix(size), (size[0] - 2 * top, size[1] - 2 * left)
-        if min(size) < min(self.view[1]) / 2:
+        across = shifts.reshape(2, len(along), 2, 2).diagonal(0, 2, 3)
+        inwards = np.array([across[0].max(0), -across[1].min(0)])
+        inwards -= inwards.clip(0, blur * self.focal)
+        (left, top), (right, bottom) = np.ceil(inwards - 0.5).astype(int).tolist()
+        k, size = lens.matrix(size), (size[0] - top - bottom, size[1] - left - right)
+        if not all(0.5 < new / old < 2 for new, old in zip(size, self.view[1], strict=True)):
             raise InputError("the camera turns too fast for its rolling shutter")
         k[2], k[5] = k[2] - left, k[5] - top
+        cell = max(2, max(size) // _CELLS)
         lens = Lens.from_matrix(k, size)
         grid = np.dstack(np.meshgrid(*(optical.sparse_points(n, cell) for n in size[::-1])))
         where = self.points(optical.rays(grid.reshape(-1, 2), lens, size), skew)

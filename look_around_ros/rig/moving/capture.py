@@ -190,8 +190,9 @@ class MovingCapture:
             exposure.see(shot, optics, readout)
         if not adds:
             return []
-        upright, lens = optics.upright(pixels, spin * readout)
-        return [placement.frame(upright, lens, time, blur=shot.speed * exposure.seconds)]
+        blur = shot.speed * exposure.seconds
+        upright, lens = optics.upright(pixels, spin * readout, blur)
+        return [placement.frame(upright, lens, time, blur=blur)]
 
     def _adds(self, shot: Shot, time: float, optics: Optics) -> bool:
         """Whether it shows something new, and is due. If so, it counts as passed on."""
