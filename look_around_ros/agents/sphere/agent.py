@@ -108,8 +108,9 @@ class SphereAgent(Agent[SphereState]):
     def calibrate(self, expected: Tensor, actual: Tensor) -> None:
         if strips := self._trained_strips:
             strips.error_scale *= actual[:, -1].mean() / expected[:, -1].mean()
-        else:
-            self.error_scale *= actual.mean() / expected.mean()
+            return
+        for part in filter(None, (self, self.strips)):
+            part.error_scale.mul_(actual.mean() / expected.mean())
 
     def loss(self, lesson: Lesson) -> dict[str, Tensor]:
         """Fill each scene from some views and from more, and forecast the second from the first."""
