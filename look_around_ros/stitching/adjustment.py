@@ -40,7 +40,7 @@ class _Errors:
         between = firsts.swapaxes(1, 2) @ np.array([link.second.attitude for link in self._links])
         errors, x, y = self._at(optics, between)
         flows = ((-x * y, -1 - y * y), (1 + x * x, x * y), (-y, x))
-        slopes = np.stack([self._shown(*flow, optics) for flow in flows], -1) @ firsts.swapaxes(
+        slopes = np.stack([self._shown(dx, dy, optics) for dx, dy in flows], -1) @ firsts.swapaxes(
             1, 2
         )
         if with_optics:
@@ -112,8 +112,10 @@ def adjust(
         excess = (errors**2).sum(1) / (tolerance * measure.pixel + 2 * measure.scatter) ** 2
         weights = _INDEPENDENT / measure.scatter**2 / (1 + excess) ** 2
         weighted = slopes.swapaxes(1, 2) * weights[:, None, None]
-        normal = np.bincount(cells, (weighted @ slopes).ravel(), size**2).reshape(size, size)
-        gradient = np.bincount(places.ravel(), (weighted @ errors[..., None]).ravel(), size)
+        normal: Floats = np.bincount(cells, (weighted @ slopes).ravel(), size**2).reshape(
+            size, size
+        )
+        gradient: Floats = np.bincount(places.ravel(), (weighted @ errors[..., None]).ravel(), size)
         _add_joints(normal[:count, :count], gradient[:count], frames, doubt, base_turns)
         stiffness = _stiffness(frames[-1])
         normal[count:, count:] += stiffness

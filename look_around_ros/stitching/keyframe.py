@@ -130,7 +130,7 @@ def overlaps(
     """The `others` that share a part of `frame`, and [K, N] which of its `points` they hold."""
     axes = np.array([other.attitude[:, 2] for other in others]).reshape(-1, 3)
     reach = math.atan(frame.radius) + np.arctan([other.radius for other in others])
-    near = [others[i] for i in np.flatnonzero(axes @ frame.attitude[:, 2] > np.cos(reach))]
+    near = [others[i] for i in np.flatnonzero(axes @ frame.attitude[:, 2] > np.cos(reach)).tolist()]
     near = [other for other in near if other is not frame]
     if not near:
         return [], np.zeros((0, len(points)), bool)

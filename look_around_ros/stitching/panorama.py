@@ -108,7 +108,7 @@ def _paint(
             where = _enlarged(places[cells], step)
             colours = optical.remap(source, where, cv2.INTER_CUBIC)
             colours = cv2.multiply(colours, _enlarged(gains[cells], step), dtype=cv2.CV_8U)
-            inside = cv2.inRange(where, (-0.5, -0.5), last)  # type: ignore[call-overload]
+            inside = cv2.inRange(where, (-0.5, -0.5), last)
             share = cv2.copyTo(_enlarged(shares[cells], step), inside)
             pixels[tile] = cv2.blendLinear(pixels[tile], colours, weights[tile], share)
             weights[tile] += share

@@ -65,7 +65,7 @@ def even_out(layers: Sequence[Layer], height: int) -> None:
 def outvote(layers: Sequence[Layer], height: int) -> None:
     """Marks where a layer is alone and others agree on something else: there, someone passed by."""
     colours = [layer.colours for layer in layers]
-    votes = [
+    votes: list[Floats] = [
         ((layer.margin > 0) & ~_is_clipped(layer)) * np.float32(math.exp(-2 * _age(layer, layers)))
         for layer in layers
     ]
@@ -76,7 +76,7 @@ def outvote(layers: Sequence[Layer], height: int) -> None:
             _largest(cv2.absdiff(own, means[layer.window]))
             for layer, own in zip(layers, colours, strict=True)
         ]
-        odd = [
+        odd: list[Floats] = [
             cv2.erode(((gap > _PLAIN_DIFFERENCE) & (layer.margin > 0)).view(np.uint8), square)
             for layer, gap in zip(layers, gaps, strict=True)
         ]
@@ -114,7 +114,9 @@ def _cut(new: Floats, new_cost: Floats, old: Floats, old_cost: Floats) -> Floats
     differs = (inner & (_largest(abs(new - old)) > _PLAIN_DIFFERENCE + 0.05 * _largest(old))).view(
         np.uint8
     )
-    seam = cv2.morphologyEx(wins.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    seam: Floats = cv2.morphologyEx(
+        wins.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)
+    )
     if (seam & differs).sum() < 3:
         return wins
     near = cv2.dilate(differs, np.ones((7, 7), np.uint8)) > 0

@@ -71,7 +71,7 @@ def read_capture(folder: Path) -> Capture:
         except InputError as error:
             raise InputError(f"{table}, {row['path']}: {error}") from error
     camera = _entry(folder, CAMERA_FILE) or _entry(folder, "camera.yml")
-    return Capture(folder, layout, tuple(photographs), camera and read_calibration(camera))
+    return Capture(folder, layout, tuple(photographs), read_calibration(camera) if camera else None)
 
 
 def _number(column: str, cell: str) -> float:
@@ -119,6 +119,8 @@ def _rows_of_episode(path: Path) -> list[dict[str, str]]:
     try:
         index = json.loads(read_small(path, 500))
         check_format(path, index["format"], EPISODE_FORMAT)
+        if index["subject"] != PAN_TILT.subject.name:
+            raise ValueError(f"its subject is {index['subject']}")
         return [
             {"path": str(glimpse["image"])}
             | {name: str(glimpse[name]) for name in PAN_TILT.columns}
