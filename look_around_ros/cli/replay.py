@@ -8,6 +8,7 @@ from look_around_ros.cli.flags import add_flags
 from look_around_ros.errors import InputError
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.file_kinds import is_capture
+from look_around_ros.settings.purpose import Purpose
 from look_around_ros.settings.rig import Rig, load_rig
 
 _NOT_FOR_BAGS = (
@@ -34,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--recapture", action="store_true", help="pick frames anew, even if the bag has glimpses")
     add("--sweep", action="store_true", help="also save what was seen as a recorded panorama")
     add_flags(parser, "where", AgentChoice, omit=("agent", "policy", "goal"))
+    add_flags(parser, "what to look for", Purpose, omit=("patrol",))
     add_flags(parser, "changes to the rig's file", Rig, omit=_NOT_FOR_BAGS, defaults=False)
 
 
@@ -45,8 +47,8 @@ def main(args: argparse.Namespace) -> int:
     from look_around_ros.bags.storage import Bag
     from look_around_ros.sequencer.replay import replay
 
-    bag, capture = Bag(args.bag), args.capture
-    replay(bag, rig, args.agent, device, args.out, args.recapture, args.sweep, capture=capture)
+    bag, how = Bag(args.bag), {"capture": args.capture, "purpose": _purpose(args)}
+    replay(bag, rig, args.agent, device, args.out, args.recapture, args.sweep, **how)
     return 0
 
 
@@ -64,5 +66,9 @@ def _replay_capture(args: argparse.Namespace, rig: Rig, device: str) -> int:
 
     from look_around_ros.sequencer.replay import replay_capture
 
-    replay_capture(capture, rig.fov, args.agent, device, args.out, args.sweep)
+    replay_capture(capture, rig.fov, args.agent, device, args.out, args.sweep, _purpose(args))
     return 0
+
+
+def _purpose(args: argparse.Namespace) -> Purpose:
+    return Purpose(**Purpose.own(vars(args)))

@@ -17,6 +17,7 @@ from look_around_ros.explorer import Decision, Explorer
 from look_around_ros.files import check_format, fresh_folder, read_small, write_whole
 from look_around_ros.memory.base import Belief
 from look_around_ros.results import pictures
+from look_around_ros.results.findings import FindingFiles
 from look_around_ros.results.subject_files import FILES_OF
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.settings.file_kinds import EPISODE_FORMAT, EPISODE_INDEX
@@ -37,6 +38,7 @@ class EpisodeFolder:
         self._explorer, self._about = explorer, about
         self._subject_files = FILES_OF[explorer.subject]()
         self._log = self._subject_files.log(explorer.memory)
+        self.findings = FindingFiles(explorer)
         self._notices: list[str] = []
         self._told, self._has_moved_on = 0, False
         self._animation: list[Image.Image] = []
@@ -96,7 +98,7 @@ class EpisodeFolder:
 
     def notices(self) -> list[str]:
         """What the memory has to tell the user since the last call. The index keeps it all."""
-        self._notices += self._explorer.memory.notices()
+        self._notices += self._explorer.memory.notices() + self.findings.notices()
         new, self._told = self._notices[self._told :], len(self._notices)
         return new
 
@@ -124,6 +126,7 @@ class EpisodeFolder:
         write_whole(self.path / "viewgrid.png", pictures.png(self.viewgrid()))
         write_whole(self.path / "episode.gif", pictures.gif(self._animation))
         self._log.write(self.path)
+        self.findings.save(self.path)
         self._write_index(ended, self._log.facts())
 
     def _animate(self, before: Belief | None, caption: str) -> None:
@@ -138,7 +141,8 @@ class EpisodeFolder:
         index = {"format": EPISODE_FORMAT, "subject": explorer.subject.name, "policy": policy}
         index |= self._about | self._subject_files.index()
         index |= {"budget": dataclasses.asdict(explorer.budget), "ended": ended}
-        self._notices += explorer.memory.notices()
+        index |= self.findings.index(self.path)
+        self._notices += explorer.memory.notices() + self.findings.notices()
         index |= {"notices": self._notices, "glimpses": self.glimpses} | route
         write_whole(self.path / EPISODE_INDEX, json.dumps(index, indent=1))
 

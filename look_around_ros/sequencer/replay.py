@@ -11,6 +11,8 @@ from look_around_ros.bags.frames import glimpses
 from look_around_ros.bags.storage import Bag
 from look_around_ros.errors import InputError
 from look_around_ros.explorer import Decision, Explorer
+from look_around_ros.goals.base import Goal
+from look_around_ros.goals.making import Context, goal_for, prepared
 from look_around_ros.moving_explorer import MovingExplorer
 from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
@@ -23,7 +25,9 @@ from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.file_kinds import PAN_TILT, Layout
 from look_around_ros.settings.motion import ENDLESS_HEAD, Head, Pose
+from look_around_ros.settings.purpose import NO_PURPOSE, Purpose
 from look_around_ros.settings.rig import Rig
+from look_around_ros.settings.subjects import Subject
 from look_around_ros.worlds.captures import Capture
 from look_around_ros.worlds.scene_captures import SceneCapture
 
@@ -66,6 +70,7 @@ def replay(
     sweep: bool = False,
     show: Callable[[EpisodeFolder, Explorer, Frame], None] | None = None,
     capture: str | None = None,
+    purpose: Purpose = NO_PURPOSE,
     show_on_the_way: Callable[[Frame], None] | None = None,
 ) -> None:
     """Writes a folder for each episode, and calls `show` after each glimpse.
@@ -78,8 +83,13 @@ def replay(
         first = next(frames)
         state, budget = first.state, Budget(MOST_GLIMPSES)
         choice = AgentChoice(agent or _live_agent(state), "one-view", device)
+        goal = _goal(purpose, state.looks_at, device, out)
         explorer = (MovingExplorer if moving else Explorer)(
-            load_chosen(choice, budget, state.looks_at), choice.policy, state.head, budget
+            load_chosen(choice, budget, state.looks_at),
+            choice.policy,
+            state.head,
+            budget,
+            goal=goal,
         )
         about = {
             "agent": choice.agent,
@@ -104,6 +114,7 @@ def replay_capture(
     device: str,
     out: Path,
     sweep: bool = False,
+    purpose: Purpose = NO_PURPOSE,
 ) -> Path:
     """One episode of every photograph, in the table's order. Returns its folder."""
     if capture.layout not in FRAMES_OF:
@@ -112,12 +123,20 @@ def replay_capture(
     frames = iter(FRAMES_OF[capture.layout](capture, fov))
     source = _Recording(next(frames), frames)
     choice = AgentChoice(agent or subject.default_agent, "one-view", device)
-    explorer = Explorer(load_chosen(choice, budget, subject), choice.policy, Head(), budget)
+    loaded, goal = load_chosen(choice, budget, subject), _goal(purpose, subject, device, out)
+    explorer = Explorer(loaded, choice.policy, Head(), budget, goal=goal)
     explorer.memory.is_sweep = sweep
     about = {"agent": choice.agent, "policy": "follow", "scene": str(capture.folder)}
     folder = EpisodeFolder(out / (capture.folder.resolve().name or "capture"), explorer, about)
     run_episode(Sequencer(ENDLESS_HEAD), source, explorer, folder)
     return folder.path
+
+
+def _goal(purpose: Purpose, subject: Subject, device: str, out: Path) -> Goal:
+    """Only from the user's settings, and never from the recording."""
+    purpose.refuse_misfits(AgentChoice(), subject)
+    context = Context(out, device, simulated_clock=True, recorded=True)
+    return prepared(goal_for(purpose, AgentChoice.goal, context))
 
 
 def _live_agent(state: EpisodeState) -> str:
