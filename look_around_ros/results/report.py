@@ -133,7 +133,8 @@ def _against_time(methods: list[dict[str, Any]]) -> bytes:
     for method in methods:
         curve(axes, method, method["seconds"], method["error"])
         if all(intervals := [summary["interval"] for summary in method["by_time"]]):
-            axes.fill_between(method["seconds"], *zip(*intervals, strict=True), alpha=0.15, lw=0)
+            lows, highs = zip(*intervals, strict=True)
+            axes.fill_between(method["seconds"], lows, highs, alpha=0.15, lw=0)
     axes.get_lines()[0].set(linewidth=3)
     axes.set(xlabel="budget in seconds", ylabel="mean squared error x1000", ylim=(0, None))
     return rendered(figure, 3)

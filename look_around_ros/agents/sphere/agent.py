@@ -109,8 +109,10 @@ class SphereAgent(Agent[SphereState]):
         if strips := self._trained_strips:
             strips.error_scale *= actual[:, -1].mean() / expected[:, -1].mean()
             return
-        for part in filter(None, (self, self.strips)):
-            part.error_scale.mul_(actual.mean() / expected.mean())
+        ratio = actual.mean() / expected.mean()
+        self.error_scale *= ratio
+        if self.strips:
+            self.strips.error_scale *= ratio
 
     def loss(self, lesson: Lesson) -> dict[str, Tensor]:
         """Fill each scene from some views and from more, and forecast the second from the first."""
