@@ -30,6 +30,8 @@ from look_around_ros.settings.motion import Head
 
 KEPT_LEAD = 1.0
 """Seconds past the present up to which a revision leaves the route as it is."""
+_URGENT_LEAD = 0.4
+"""The same, when a goal has seen what it wants. A driver passes over a change that is too late."""
 REVISION_PERIOD = 1.0
 _ERROR_PERIOD = 0.3
 """Seconds between looks at the expected error, under a `target_error`."""
@@ -60,14 +62,21 @@ class MovingExplorer(Explorer):
     @property
     def still_because(self) -> str | None:
         """Why it stops for each glimpse. If that is for poor light, it may yet go on by routes."""
-        return self._told_to_stop or (self._pilot.better_to_stop if self._pilot else None)
+        planner = self._guide or self._pilot
+        return self._told_to_stop or (planner.better_to_stop if planner else None)
 
     @property
     def wants_revision(self) -> bool:
         """Whether `revise` should not wait for its turn."""
-        if not (self._pilot and self._route) or self._braking:
+        if not self._route or self._braking:
             return False
-        return bool(self._met or self.still_because) or self._pilot.light_changed
+        changed = self._pilot.light_changed if self._pilot else self._is_urgent
+        return bool(self._met or self.still_because) or changed
+
+    @property
+    def kept_lead(self) -> float:
+        """Seconds past the present up to which the next revision is to leave the route as it is."""
+        return _URGENT_LEAD if self._is_urgent else KEPT_LEAD
 
     def stop_for_each_glimpse(self, reason: str) -> None:
         """From now on decide without routes. A revision brakes."""
@@ -109,7 +118,9 @@ class MovingExplorer(Explorer):
         if self._pilot:
             self._pilot.see_on_the_way(frame)
         seconds = self._seconds_until(frame) or episode.seconds.item()
-        progress = Progress(frame, self.memory, episode.glimpses, seconds)
+        progress = Progress(frame, self.memory, episode.glimpses, seconds, on_the_way=True)
+        if self._reporter:
+            self._reporter.see(progress)
         self._passed, self._progress = glimpse, progress
         self._met = self._met or checked_reason(self.goal, progress)
         if self.budget.target_error is not None and seconds >= self._expected_at + _ERROR_PERIOD:
@@ -140,9 +151,7 @@ class MovingExplorer(Explorer):
         """
         pilot, episode, progress = self._pilot, self._episode, self._progress
         kept = max(1, math.ceil(kept_seconds / STEP - 1e-6))
-        if not (pilot and episode and progress and route.continuous) or kept >= len(
-            route.waypoints
-        ):
+        if not (episode and progress and route.continuous) or kept >= len(route.waypoints):
             return None
         beginning = Beginning.of(self.head, route, kept)
         if self._met or self.still_because or self._braking:
@@ -154,13 +163,20 @@ class MovingExplorer(Explorer):
             now = min(kept, max(0, int((progress.seconds - start) / STEP)))
             present = np.diff(route.poses[kept:], axis=0) / STEP
             steps, wishes = self._steps_after(start) - kept, self._wishes(episode, progress)
-            revised = pilot.route(beginning, now, present, steps, wishes)
+            if self._guide:
+                revised = self._guide.route(beginning, steps, progress)
+            else:
+                revised = pilot.route(beginning, now, present, steps, wishes) if pilot else None
         return None if revised == route else revised
 
     @property
     def _plans_routes(self) -> bool:
         tours = self.policy == "learned" and self.agent.plans_routes
-        return self.subject.camera_turns and (tours or self.policy == "cover")
+        return self.subject.camera_turns and (tours or self.policy == "cover") and not self._guide
+
+    @property
+    def _is_urgent(self) -> bool:
+        return bool(self._guide and self._guide.wants_revision)
 
     @property
     def _out_of_moves(self) -> str | None:
@@ -175,10 +191,14 @@ class MovingExplorer(Explorer):
         none, self._progress = np.zeros((0, 3), np.float32), progress
         if self._met:
             return none
+        here, steps = progress.frame.head_pose, self._steps_after(progress.seconds)
+        if self._guide and not self.still_because and steps >= 2:
+            self._route = self._guide.route(Beginning.at_rest(self.head, here), steps, progress)
+        if self._route:
+            return np.array([(*self.head.clamp(self._route.end), 1)], np.float32)
         if self._pilot is None:
             return super()._candidates(episode, progress)
-        wishes, here = self._wishes(episode, progress), progress.frame.head_pose
-        steps = self._steps_after(progress.seconds)
+        wishes = self._wishes(episode, progress)
         if not self.still_because:
             if steps < 2:
                 return none

@@ -51,6 +51,8 @@ class Outlook:
     """[B, C] the candidates that can be seen, in a world with holes."""
     known_gaps: Gaps = field(default_factory=Gaps)
     """Kept through an episode, so that a step costs the same however many went before."""
+    weights: Tensor | None = None
+    """[H, 2H] how much each direction matters, for an agent that `weighs_errors`."""
 
     def gaps(self) -> Tensor:
         """[B, C] radians from each candidate to the nearest glimpse."""
@@ -154,6 +156,8 @@ class Agent(nn.Module, ABC, Generic[State]):
     """The height of the panorama whose detail it uses. Finer frames of a scene are reduced."""
     takes_patches = False
     """Whether it also takes the patches of a photo as glimpses."""
+    weighs_errors = False
+    """Whether `score` plans on the outlook's `weights`. If not, they multiply its scores."""
     own_policy = "learned"
     """The name of the policy that `score` is."""
 

@@ -69,7 +69,7 @@ class Episodes:
         self.canvas.paste(glimpse)
         self.state = self.agent.from_canvas(self.canvas)
 
-    def scores(self, wanted: Tensor | None = None) -> Tensor:
+    def scores(self, wanted: Tensor | None = None, weights: Tensor | None = None) -> Tensor:
         """[B, C] the policy's scores; -inf where a candidate is out of reach or out of time.
 
         The policy takes the candidates that are not `wanted` [B, C] for holes in the world.
@@ -85,7 +85,15 @@ class Episodes:
             ways = ways * (self.space.seconds(pose) <= seconds_left[:, None])
         left = self.budget.most_glimpses - self.glimpses
         outlook = Outlook(
-            self.space, self.visited, ways, left, seconds_left, self.rng, usable, self._gaps
+            self.space,
+            self.visited,
+            ways,
+            left,
+            seconds_left,
+            self.rng,
+            usable,
+            self._gaps,
+            weights,
         )
         return legal_scores(self.agent, self.policy(self.state, outlook), ways)
 

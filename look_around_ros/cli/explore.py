@@ -11,6 +11,7 @@ from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import IdealCamera, MeshSettings
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.file_kinds import subject_of_file
+from look_around_ros.settings.purpose import Purpose
 from look_around_ros.settings.subjects import PHOTO
 
 _ONLY_FOR = {"fov": "a panorama", "up": "a mesh"}
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, default=Path("out"), metavar="DIR", help="results go to DIR/<stem>")
     add("--follow", type=Path, metavar="EPISODE", help="take the poses of an episode's folder")
     add_flags(parser, "agent", AgentChoice)
+    add_flags(parser, "what to look for", Purpose)
     add_flags(parser, "when to stop", Budget)
     add_flags(parser, "camera", IdealCamera, MeshSettings)
 
@@ -32,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     given = vars(args)
     budget, camera = Budget(**Budget.own(given)), IdealCamera(**IdealCamera.own(given))
-    up = MeshSettings(args.up).up
+    up, purpose = MeshSettings(args.up).up, Purpose(**Purpose.own(given))
     _refuse_idle_flags(args)
     subjects = {subject_of_file(file) for file in args.files}
     choices = {
@@ -62,7 +64,7 @@ def main(args: argparse.Namespace) -> int:
                 continue
             cubes_done |= {path} if cube_of(path) else set()
             source = open_file(path, seen_as, camera, up, agent.device)
-            explore(source, agent, choices[subject], budget, args.out, route)
+            explore(source, agent, choices[subject], budget, args.out, route, purpose)
         except InputError as error:
             print(f"look-around explore: error: {error}", file=sys.stderr)
             status = BAD_INPUT

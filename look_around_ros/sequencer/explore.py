@@ -9,7 +9,7 @@ from look_around_ros.agents.base import Agent
 from look_around_ros.explorer import Decision, Explorer
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.spaces import Space
-from look_around_ros.goals.loading import load_goal
+from look_around_ros.goals.making import Context, goal_for, prepared
 from look_around_ros.moving_explorer import make_explorer
 from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
@@ -23,6 +23,7 @@ from look_around_ros.settings.camera import DEFAULT_FOV
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.file_kinds import is_capture
 from look_around_ros.settings.motion import ENDLESS_HEAD, Head, Pose, wrap
+from look_around_ros.settings.purpose import NO_PURPOSE, Purpose
 from look_around_ros.worlds.scene_files import scene_name
 
 
@@ -63,6 +64,10 @@ class MovingHead(Source):
     def capture(self) -> Frame:
         return self._frame(self._pose, 0.0)
 
+    def steer(self, decision: Decision) -> Decision:
+        self._seconds += decision.waited
+        return decision
+
     def _frame(self, pose: Pose, later: float) -> Frame:
         if self._head.pan.continuous:
             pose = Pose(wrap(pose.pan), pose.tilt)
@@ -93,29 +98,36 @@ def explore(
     budget: Budget,
     out: Path,
     poses: Sequence[Pose] | None = None,
+    purpose: Purpose = NO_PURPOSE,
 ) -> Path:
     """Look around, or follow `poses`. Returns the episode's folder."""
     head, path = file.camera.head, file.path
     about = {"agent": choice.agent, "goal": choice.goal, "scene": str(path)}
     subject = file.memory.subject if file.memory else agent.looks_at
+    purpose.refuse_misfits(choice, subject)
     if poses:
         most = min(len(poses), budget.glimpses or MOST_GLIMPSES)
         budget = dataclasses.replace(budget, glimpses=most)
         choice = dataclasses.replace(choice, policy="one-view", capture="still")
         about["policy"] = "follow"
-    if choice.captures_moving(choice.budget(budget, subject), subject):
+    if purpose.captures_moving(choice, budget, subject):
         if not subject.camera_turns or is_capture(path):
             print(f"{path} has no frames on the way, so it stops for each glimpse", flush=True)
             choice = dataclasses.replace(choice, capture="still")
         elif _has_holes(file, agent):
             print(f"{path} has holes within reach, so it stops for each glimpse", flush=True)
             choice = dataclasses.replace(choice, capture="still")
-    budget, goal = choice.budget(budget, subject), load_goal(choice.goal)
-    explorer = make_explorer(agent, choice, head, budget, 0, file.recorded, goal, file.memory)
+    moving = purpose.captures_moving(choice, budget, subject)
+    context = Context(out, choice.device, simulated_clock=True, recorded=bool(poses))
+    goal = prepared(goal_for(purpose, choice.goal, context))
+    budget = purpose.budget(choice, budget, subject)
+    explorer = make_explorer(
+        agent, choice, head, budget, 0, file.recorded, goal, file.memory, moving
+    )
     name = path.absolute().stem if subject.seen_in_patches else scene_name(path)
     folder = EpisodeFolder(out / name, explorer, about)
     source: Source = _Follower(file, poses, explorer) if poses else _IdealHead(file)
-    if choice.captures_moving(budget, subject):
+    if moving:
         source = MovingHead(head, file.camera.start_pose, file.look)
     # A real head's poses may lie just outside the limits.
     run_episode(Sequencer(ENDLESS_HEAD if poses else head), source, explorer, folder)

@@ -62,11 +62,13 @@ def run_episode(
             raise
         finally:
             sequencer.stop("interrupted")
+            explorer.close()
             if folder.glimpses:
                 with uninterrupted():
                     folder.save(sequencer.reason)
-                    for line in (*folder.notices(), f"{sequencer.reason}: saved in {folder.path}"):
+                    for line in (*folder.notices(), *folder.findings.news()):
                         say(line)
+                    say(f"{sequencer.reason}: saved in {folder.path}")
             sequencer.save()
 
 
@@ -93,7 +95,7 @@ def _take_glimpse(
     explorer.predict()  # Here, where an agent that hangs can be interrupted.
     with uninterrupted():
         folder.add(frame, decision, taken_ms)
-    for line in (*folder.notices(), folder.caption):
+    for line in (*folder.notices(), folder.caption, *folder.findings.news()):
         say(line)
     if on_glimpse:
         on_glimpse(frame)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 
-from look_around_ros.moving_explorer import KEPT_LEAD, REVISION_PERIOD, MovingExplorer
+from look_around_ros.moving_explorer import REVISION_PERIOD, MovingExplorer
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.route import STEP, Route
 from look_around_ros.sequencer.machine import Sequencer
@@ -22,7 +22,7 @@ def travel(
             yield frame
         if step >= due or explorer.wants_revision:
             due = step + period
-            if revised := explorer.revise(route, step * STEP + KEPT_LEAD):
+            if revised := explorer.revise(route, step * STEP + explorer.kept_lead):
                 sequencer.revise(revised)
         step += 1
 

@@ -54,6 +54,7 @@ class SphereState:
 class SphereAgent(Agent[SphereState]):
     Config = SphereConfig
     detail = CANVAS
+    weighs_errors = True
     error_scale: Tensor
 
     def __init__(self, config: SphereConfig) -> None:
@@ -94,7 +95,10 @@ class SphereAgent(Agent[SphereState]):
         if self._planner is None or self._planner.space != outlook.space:
             with torch.no_grad():
                 self._planner = Planner(self.forecast, outlook.space)
-        return self._planner.scores(self._unseen_error(state), state.seen, outlook)
+        error = self._unseen_error(state)
+        if outlook.weights is not None:
+            error = error * sphere.resize(outlook.weights[None, None], CELLS)
+        return self._planner.scores(error, state.seen, outlook)
 
     def decode(self, state: SphereState) -> Prediction:
         fill, parts = self._output(state)
