@@ -100,6 +100,11 @@ def test_slow_feedback_is_known_before_the_head_moves():
     assert time < 1 and "only 5.0 times a second" in reason
 
 
+def test_a_spell_of_slow_feedback_costs_only_its_own_frames():
+    rig = MovingRig(joints_heard=lambda now: not 1.6 < now < 2.8 or round(now * 40) % 8 == 0).run()
+    assert not rig.obstacles and 15 < len(rig.placed) < 25 and rig.errors.max() < 0.3
+
+
 def test_a_blank_scene_is_placed_only_by_what_an_earlier_episode_has_measured():
     first = MovingRig(flaw=blank(-1, 9)).run()
     assert not first.placed and "too little detail" in first.obstacles[0][1]

@@ -104,6 +104,7 @@ class MovingRig:
     """Which of the film's frames the camera sends in place of each."""
     pack: object = lambda pixels: pixels
     joint_rate: float = 40
+    joints_heard: object = lambda now: True
     joints_late: float = 0.0
     tick: float = 0.0
     """Degrees between two readings that the encoders can tell apart."""
@@ -135,7 +136,7 @@ class MovingRig:
 
         capture.watch.see, capture._frame = see, frame_of
         for now, what, *more in sorted(events, key=lambda event: event[0]):
-            if what == "joints":
+            if what == "joints" and self.joints_heard(now):
                 poses.transforms.add_angles(self.angles(now), now)
             elif what == "image" and now >= self.begins:
                 exposed, stamp, image = more

@@ -19,7 +19,7 @@ from look_around_ros.rig.moving.dating import Dating, Readout
 from look_around_ros.rig.moving.exposure_time import ExposureTime, Shot
 from look_around_ros.rig.moving.first_view import FirstView
 from look_around_ros.rig.moving.search import Sighting, search
-from look_around_ros.rig.moving.turn_log import TurnLog
+from look_around_ros.rig.moving.turn_log import SLOWEST_POSES, TurnLog
 from look_around_ros.rig.moving.watch import Watch
 from look_around_ros.rig.rectify import Optics
 from look_around_ros.settings.rig import Rig
@@ -32,7 +32,8 @@ _TOLERANCE = math.radians(0.55)
 """By how much a frame's pose may be off."""
 _LEAST_TURN, _MOST_TURN, _MOST_OFF = 0.03, 0.6, 0.04
 """Shares of the field of view: between those frames, and by which a frame's pose may be off."""
-_SLOWEST_POSES, _SLOWEST_FRAMES = 0.16, 0.45
+_SLOWEST_FRAMES, _PROOF_OF_SPEED = 0.45, 8
+"""Seconds between frames; and the quick poses after which slow ones mean a busy spell."""
 _PATIENCE = 0.3
 """Seconds for which a frame that is badly dated waits for later ones to help."""
 _BEFORE_TRUSTING = 1.0
@@ -91,11 +92,13 @@ class MovingCapture:
         period = self.watch.cadence.period or 0.0
         if not self._rig.feedback:
             return "the rig reports no angles"
-        if self.log.period > _SLOWEST_POSES:
+        overdue = self.undated > (_BEFORE_TRUSTING if at_rest else LONGEST_LAG + 1)
+        lasting = overdue or self.log.quick_gaps < _PROOF_OF_SPEED
+        if self.log.period > SLOWEST_POSES and lasting:
             return f"the camera's pose comes only {1 / self.log.period:.1f} times a second"
         if period > _SLOWEST_FRAMES:
             return f"the camera sends only {1 / period:.1f} frames a second"
-        if self.undated > (_BEFORE_TRUSTING if at_rest else LONGEST_LAG + 1):
+        if overdue:
             return f"frames on the way cannot be dated: {self.watch.trouble()}"
         return ""
 

@@ -12,6 +12,8 @@ from look_around_ros.rig.camera_poses import CameraPoses
 
 REACH = 0.025
 """Seconds to each side over which a spin is taken, so that an encoder's ticks even out."""
+SLOWEST_POSES = 0.16
+"""Seconds between two, over which a head strays too far from the straight line."""
 _STEP, _KEPT = 0.01, 2500
 _CREEP = math.radians(1)
 """A second. A slower head is taken to be at rest."""
@@ -27,6 +29,8 @@ class TurnLog:
         """Of the three parts of the turns, and of the steps that are not known."""
         self._latest, self._unchanged = -math.inf, False
         self._gaps: deque[float] = deque(maxlen=4)
+        self.quick_gaps = 0
+        """How often one pose has followed another soon enough."""
         self.moved = 0.0
         """Seconds for which the head has been moving, in all."""
 
@@ -48,6 +52,7 @@ class TurnLog:
         latest = self._poses.latest
         if latest > self._latest > -math.inf:
             self._gaps.append(latest - self._latest if self._unchanged else 0.0)
+            self.quick_gaps += latest - self._latest < SLOWEST_POSES / 2
         self._latest, self._unchanged = latest, not latest > self._latest
         if math.isfinite(latest) and not self.end - 1 < latest < self.end + (
             _STEP if urgent else 20 * _STEP
