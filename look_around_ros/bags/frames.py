@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -28,20 +29,23 @@ class RecordedGlimpse:
 
 
 def glimpses(
-    bag: Bag, rig: Rig, recapture: bool = False, on_the_way: bool = False
+    bag: Bag, rig: Rig, recapture: bool = False, on_the_way: bool | None = False
 ) -> Iterator[RecordedGlimpse]:
     """Raises InputError, naming what the bag lacks and what it has, if there are none.
 
     With `on_the_way`, frames between them come too, unless the bag is of episodes that used none.
+    With None, they come from another's bag only if its head does not go from stop to stop.
     """
     topics = bag.topics()
     homes = [topic.removesuffix(_POSES) for topic, _ in +topics if topic.endswith(_POSES)]
     try:
         if homes and not recapture:
             homes = [f"{home}look_around/" for home in homes]
-            yield from _announced(bag, homes, +topics, on_the_way)
+            yield from _announced(bag, homes, +topics, on_the_way is not False)
         else:
             used = not homes or any(topic.endswith("look_around/frame") for topic, _ in +topics)
+            if on_the_way is None:
+                on_the_way = bool(homes) or not _stops_and_goes(bag, rig, +topics)
             for place, frame, passed in frames_at_rests(bag, rig, +topics, on_the_way and used):
                 name = f"place {place + 1}" if place else ""
                 yield RecordedGlimpse(EpisodeState(name, subject=rig.subject), frame, passed)
@@ -51,6 +55,17 @@ def glimpses(
         )
         damage = "".join(f"; {text}" for text in bag.damage.values())
         raise InputError(f"{bag.path}: {error}. It has {listing or 'no topics'}{damage}") from error
+
+
+def _stops_and_goes(bag: Bag, rig: Rig, topics: Topics) -> bool:
+    """Whether its head rests anywhere but where it begins and where it ends."""
+    notes = list(bag.notes)
+    try:
+        return len(list(itertools.islice(frames_at_rests(bag, rig, topics), 3))) == 3
+    except InputError:
+        return False
+    finally:
+        bag.notes[:] = notes
 
 
 def _announced(

@@ -77,7 +77,7 @@ def replay(
 
     With `sweep`, or if the episode was one, what was seen is also saved as a recording.
     """
-    recorded = glimpses(bag, rig, recapture, on_the_way=capture != STILL)
+    recorded = glimpses(bag, rig, recapture, on_the_way=capture != STILL if capture else None)
     for _, episode in itertools.groupby(recorded, lambda g: g.state.episode):
         moving, frames = has_frames_on_the_way(episode)
         first = next(frames)
