@@ -13,12 +13,15 @@ _NAMES = {
     "explorer": ("Decision", "Explorer"),
     "geometry.lens": ("Lens",),
     "goals.base": ("Everything", "Goal", "Progress"),
+    "goals.making": ("make_goal",),
+    "goals.reporting": ("ReportingGoal",),
     "learning.benchmark": ("Comparison", "Score", "compare"),
     "memory.base": ("Memory",),
     "memory.sphere": ("SphereMemory",),
     "memory.views": ("ViewMemory",),
     "rig.route": ("Route",),
     "results.folder": ("EpisodeFolder",),
+    "rig.finding": ("Finding",),
     "rig.frame": ("Frame",),
     "sequencer.live": ("CameraRig",),
     "sequencer.look": ("LookResult", "look"),
@@ -40,6 +43,8 @@ if TYPE_CHECKING:
     from look_around_ros.goals.base import Everything as Everything
     from look_around_ros.goals.base import Goal as Goal
     from look_around_ros.goals.base import Progress as Progress
+    from look_around_ros.goals.making import make_goal as make_goal
+    from look_around_ros.goals.reporting import ReportingGoal as ReportingGoal
     from look_around_ros.learning.benchmark import Comparison as Comparison
     from look_around_ros.learning.benchmark import Score as Score
     from look_around_ros.learning.benchmark import compare as compare
@@ -47,6 +52,7 @@ if TYPE_CHECKING:
     from look_around_ros.memory.sphere import SphereMemory as SphereMemory
     from look_around_ros.memory.views import ViewMemory as ViewMemory
     from look_around_ros.results.folder import EpisodeFolder as EpisodeFolder
+    from look_around_ros.rig.finding import Finding as Finding
     from look_around_ros.rig.frame import Frame as Frame
     from look_around_ros.rig.route import Route as Route
     from look_around_ros.sequencer.live import CameraRig as CameraRig

@@ -35,6 +35,11 @@ class Reach:
         for some in poses[:: len(poses) // _MOST_RIM_VIEWS + 1].split(16):
             self._visible |= self._in_view(some)
 
+    @property
+    def unseen(self) -> Tensor:
+        """[H, 2H] the directions within reach that no view has held."""
+        return self._visible & ~self._seen
+
     def see(self, poses: Tensor, roll: Tensor | None = None) -> None:
         """Count the views at `poses` [N, 2] as seen."""
         self._seen |= self._in_view(poses, roll)

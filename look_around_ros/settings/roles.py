@@ -5,6 +5,7 @@ from typing import Any
 
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.choices import AgentChoice
+from look_around_ros.settings.purpose import Purpose
 from look_around_ros.settings.simulation import SimSettings
 from look_around_ros.settings.world import WorldSettings
 
@@ -34,12 +35,12 @@ ROLE_SETTINGS: dict[str, set[str]] = {
     "policy": _IN_EPISODES
     | _AXES
     | _LIMITS
-    | {*Budget.kinds(), "latency", "timeout", "autostart"}
+    | {*Budget.kinds(), *Purpose.kinds(), "latency", "timeout", "autostart"}
     | {"agent", "policy", "goal", "capture", "command", "feedback", "tolerance", "return_to_start"},
     "driver": _IN_EPISODES | _AXES | _LIMITS | _FEEDBACK | _COMMANDS | {"tolerance", "home"},
     "camera": _IN_EPISODES | _AXES | _FEEDBACK | _IMAGES | _CAPTURE | {"speed"},
     "reconstruction": _IN_EPISODES
-    | {*AgentChoice.kinds(), "out", "recogniser", "fov", "base_frame"},
+    | {*AgentChoice.kinds(), *Purpose.kinds(), "out", "recogniser", "fov", "base_frame"},
     "recorder": _IN_EPISODES | _IMAGES | _ROBOT | {"out", "joint_states_topic"},
     "start": _IN_EPISODES | {"autostart", "once"},
     "replay": _GRAPH
