@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 pytest.importorskip("rclpy")
-pytest.importorskip("mujoco")
+pytest.importorskip("look_around_ros.simulation.physics.library")
 
 from geometry_msgs.msg import PoseStamped, Twist
 from nav_msgs.msg import Odometry

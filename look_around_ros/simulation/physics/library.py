@@ -1,5 +1,6 @@
 """MuJoCo, which renders in software unless MUJOCO_GL says otherwise."""
 
+import importlib.util
 import os
 
 from look_around_ros.errors import InputError, MissingExtraError, describe, needs_extra
@@ -7,6 +8,9 @@ from look_around_ros.errors import InputError, MissingExtraError, describe, need
 os.environ.setdefault("MUJOCO_GL", "osmesa")
 # The rasteriser's own threads cost more than they save on frames this small.
 os.environ.setdefault("LP_NUM_THREADS", "0")
+# A CUDA build of torch loads triton late, whose LLVM crashes if OSMesa's was loaded first.
+if importlib.util.find_spec("triton"):
+    importlib.import_module("triton")
 try:
     with needs_extra("mujoco"):
         import mujoco
