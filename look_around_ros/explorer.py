@@ -200,7 +200,7 @@ class Explorer:
             limit = math.inf if self.budget.seconds is None else self.budget.seconds
             stop = self._guide.next_stop(progress, limit - progress.seconds)
             return np.array([(*stop, 1)] if stop else [], np.float32).reshape(-1, 3)
-        plans_on_weights = False
+        plans_on_weights = self.policy == "learned" and self.agent.weighs_errors
         scores = scores_for(self.goal, episode, progress, self._reach, plans_on_weights)
         candidates = torch.cat([episode.space.poses, scores[:, None]], 1).cpu()
         rows = candidates[candidates[:, 2] > -torch.inf].numpy()

@@ -1,22 +1,27 @@
 """The one place where settings become a Goal."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from look_around_ros.errors import InputError
 from look_around_ros.goals.base import Goal
+from look_around_ros.goals.find.detector import Detect, import_detector
+from look_around_ros.goals.find.goal import Find
 from look_around_ros.goals.focus import Focus
 from look_around_ros.goals.loading import load_goal
 from look_around_ros.goals.reporting import Focused, ReportingGoal
+from look_around_ros.rig.example import MOST_SIDE, plain_example
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.purpose import EXAMPLE, Purpose
 from look_around_ros.settings.subjects import SCENE, Subject
+from look_around_ros.worlds.images import read_image
 
 
 @dataclass(frozen=True)
@@ -32,18 +37,37 @@ class Context:
     """Whether the head goes where it went, whatever the goal would choose."""
     example: Pixels | None = None
     """It takes the place of `find`, as `detect` does of `detector`."""
-    detect: Callable[[Pixels], Any] | None = None
+    detect: Detect | None = None
 
 
 def goal_for(purpose: Purpose, own: Goal | str, context: Context) -> Goal:
     """A new one. It is quick, since what is slow is left to its `prepare`."""
     goal = load_goal(own) if isinstance(own, str) else own
+    if purpose.finds:
+        load, name = functools.partial(_detector, purpose, context), purpose.detector or "OWL-ViT"
+        goal = Find(purpose.find, name, load, context.simulated_clock, context.recorded)
     if not purpose.focus:
         return goal
     if not isinstance(goal, ReportingGoal):
         return Focused(goal, Focus(purpose.regions))
     goal.focus = Focus(purpose.regions)
     return goal
+
+
+def _detector(purpose: Purpose, context: Context) -> Detect:
+    if context.detect is not None:
+        return context.detect
+    if purpose.detector:
+        return import_detector(purpose.detector)
+    assert purpose.find
+    example: ArrayLike | None = context.example
+    if purpose.finds_picture:
+        example = read_image(Path(purpose.find).expanduser(), MOST_SIDE)
+    wanted = purpose.find if example is None else plain_example(example)
+
+    from look_around_ros.goals.find.owl import Owl
+
+    return Owl(wanted, context.device)
 
 
 def prepared(goal: Goal) -> Goal:
@@ -65,7 +89,7 @@ def make_goal(
     since: str | Path | None = None,
     patrol: bool = False,
     find: str | Path | Pixels | None = None,
-    detector: str | Callable[[Pixels], Any] | None = None,
+    detector: str | Detect | None = None,
     device: str = "auto",
     out: str | Path = "out",
     policy: str = AgentChoice.policy,

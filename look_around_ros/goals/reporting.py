@@ -68,10 +68,15 @@ class ReportingGoal(Goal):
 class SteeringGoal(ReportingGoal, ABC):
     """It chooses the moves, in the head's own angles. Without a budget, only it ends the look."""
 
-    wants_revision = False
-    """Whether `route` should be asked again at once, and for a change as soon as can be."""
-    better_to_stop: str | None = None
-    """Why a stop for each glimpse would be better than routes, if it would."""
+    @property
+    def wants_revision(self) -> bool:
+        """Whether `route` should be asked again at once, and for a change as soon as can be."""
+        return False
+
+    @property
+    def better_to_stop(self) -> str | None:
+        """Why a stop for each glimpse would be better than routes, if it would."""
+        return None
 
     @abstractmethod
     def next_stop(self, progress: Progress, seconds_left: float) -> Pose | None:

@@ -73,6 +73,12 @@ class PolicyNode(ReportingNode):
             own, run = getattr(self.graph.choice, name), peers.value("reconstruction", name)
             if own != run:
                 return f"policy_node was given {name} {own}, but reconstruction_node runs {run}"
+        own, run = ", ".join(self.graph.purpose.names), peers.value("reconstruction", "purpose")
+        if own != run:
+            return (
+                f"policy_node was given {own or 'no purpose'}, but reconstruction_node "
+                f"{run or 'none'}: give both the same"
+            )
         return self._limits.not_ready_reason()
 
     def live_facts(self) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import json
 import math
 import os
 import queue
@@ -22,11 +23,12 @@ from look_around_ros.errors import InputError, MissingExtraError, describe
 from look_around_ros.nodes import messages
 from look_around_ros.nodes.display import Display
 from look_around_ros.nodes.follower import Follower
+from look_around_ros.nodes.goal_display import GoalDisplay
 from look_around_ros.nodes.labels import Labeller
 from look_around_ros.nodes.view import View
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.glimpse_parts import FRAME_PARTS, PARTS, GlimpseParts, StampedFrame
-from look_around_ros.rig.protocol import LOOKING, MOVING, EpisodeState, ScoresLabel
+from look_around_ros.rig.protocol import LOOKING, MOVING, EpisodeState, ScoresLabel, finding_rows
 from look_around_ros.sequencer.agent_work import AgentWork, rehearse
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import ENDLESS_HEAD
@@ -58,7 +60,8 @@ class ReconstructionNode(Follower):
         self._glimpses = 0
         self._answer: Any = None
         """The scores of the latest glimpse, once they exist."""
-        self._revising = False
+        self._revising = self._prepared = False
+        self._goal_display = GoalDisplay(self)
         self._parts, self._display, self._scores = (
             GlimpseParts(),
             Display(self, lambda job: self._submit(job, self._drawn)),
@@ -72,11 +75,15 @@ class ReconstructionNode(Follower):
 
     def live_facts(self) -> dict[str, str]:
         choice = self.graph.choice
-        return super().live_facts() | {"agent": choice.agent, "policy": choice.policy}
+        facts = {"agent": choice.agent, "policy": choice.policy}
+        return super().live_facts() | facts | {"purpose": ", ".join(self.graph.purpose.names)}
 
     def begin(self, state: EpisodeState) -> None:
         self._work, self._unused, self._glimpses = None, None, 0
-        self._work = work = AgentWork(self._agent, self.graph.choice, state, self._out)
+        focus = tuple(angle for region in self._goal_display.regions for angle in region)
+        purpose, self._prepared = dataclasses.replace(self.graph.purpose, focus=focus), False
+        self._work = work = AgentWork(self._agent, self.graph.choice, state, self._out, purpose)
+        self._submit(work.prepare, functools.partial(self._on_prepared, work))
         if state.capture == MOVING:
             on_part = functools.partial(self._on_frame_part, work, GlimpseParts(FRAME_PARTS))
             self.while_running(
@@ -93,6 +100,7 @@ class ReconstructionNode(Follower):
             self._display.show_end()
             work.finish(reason, state.decision_ms if state else ())
             if work.folder.glimpses:
+                self._tell(work)
                 self.get_logger().info(f"{reason}: saved in {work.folder.path}")
 
         def finished(error: str) -> None:
@@ -102,6 +110,7 @@ class ReconstructionNode(Follower):
             self.facts = {
                 "closed": episode,
                 "frame": work.base_frame,
+                "findings": json.dumps(finding_rows(work.explorer.findings())),
                 "folder": str(work.folder.path) if work.folder.glimpses and not error else "",
             }
             self.report()
@@ -119,7 +128,7 @@ class ReconstructionNode(Follower):
         if work is None:
             return
         work.hear(state, self.rig_time())
-        if state.phase != LOOKING or state.pose is None:
+        if state.phase != LOOKING or state.pose is None or not self._prepared:
             return
         if state.step < self._glimpses:
             if self._answer is not None:
@@ -129,6 +138,13 @@ class ReconstructionNode(Follower):
             label = ScoresLabel(state.episode, state.step, self.now_ns())
             frame = dataclasses.replace(glimpse.frame, time=self.rig_time())
             self._run(work, functools.partial(self._see, work, label, frame, glimpse.stamp_ns))
+
+    def _on_prepared(self, work: AgentWork, error: str) -> None:
+        if work is self._work and error:
+            self.fail(error)
+        elif work is self._work and self.running:
+            self._prepared = True
+            self.update(self.state)
 
     def _on_part(self, part: str, message: Any) -> None:
         if part == "glimpse":
@@ -164,6 +180,7 @@ class ReconstructionNode(Follower):
         named = self._labeller.label(work.explorer.glimpse(), label.step) if self._labeller else {}
         work.folder.add(frame, decision, taken_ms, **named)
         self._display.show(work.folder, frame, work.explorer, stamp_ns, decision)
+        self._show_goal(work, frame)
         self._tell(work)
 
     def _see_on_the_way(self, work: AgentWork) -> None:
@@ -180,6 +197,15 @@ class ReconstructionNode(Follower):
     def _tell(self, work: AgentWork) -> None:
         for notice in work.notices():
             self.get_logger().warning(notice)
+        news = work.folder.findings.news()
+        for line in news:
+            self.get_logger().info(line)
+        if news:
+            self._show_goal(work, None)
+
+    def _show_goal(self, work: AgentWork, frame: Frame | None) -> None:
+        findings = work.explorer.findings()
+        self._finished.put(lambda: self._goal_display.show(frame, work.regions, findings))
 
     def _run(self, work: AgentWork, job: Callable[[], None]) -> None:
         """A job whose failure ends the episode."""

@@ -12,14 +12,14 @@ import numpy as np
 from look_around_ros.agents.base import Agent
 from look_around_ros.explorer import Decision
 from look_around_ros.geometry.lens import Lens
-from look_around_ros.goals.loading import load_goal
+from look_around_ros.goals.making import Context, goal_for, prepared
 from look_around_ros.moving_explorer import (
-    KEPT_LEAD,
     REVISION_PERIOD,
     MovingExplorer,
     make_explorer,
 )
 from look_around_ros.results.folder import EpisodeFolder
+from look_around_ros.rig.example import unpack
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.glimpse_parts import StampedFrame
 from look_around_ros.rig.protocol import MOVING, EpisodeState, ScoresLabel
@@ -28,6 +28,7 @@ from look_around_ros.settings.camera import DEFAULT_FOV
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Head, Pose
+from look_around_ros.settings.purpose import Purpose
 
 _MOST_WAITING = 40
 _MOST_WAITING_BYTES = 256 * 2**20
@@ -40,9 +41,19 @@ class AgentWork:
     """One episode. `hear` and `offer` are quick, and for any thread; the rest is for one."""
 
     def __init__(
-        self, agent: Agent[Any], choice: AgentChoice, state: EpisodeState, out: Path
+        self,
+        agent: Agent[Any],
+        choice: AgentChoice,
+        state: EpisodeState,
+        out: Path,
+        launched: Purpose,
     ) -> None:
-        moving, goal = state.capture == MOVING, load_goal(choice.goal)
+        purpose = launched.changed_by(state.purpose)
+        if state.purpose.since:
+            purpose = dataclasses.replace(purpose, since=str(out / state.purpose.since))
+        example = unpack(state.example) if state.example else None
+        goal = goal_for(purpose, choice.goal, Context(out, choice.device, example=example))
+        self.regions, moving = purpose.regions, state.capture == MOVING
         self.explorer = make_explorer(
             agent, choice, state.head, state.budget, state.episode, goal=goal, moving=moving
         )
@@ -54,6 +65,9 @@ class AgentWork:
         self._state = state
         self._began = self._revised = 0.0
         self._allowance = _LEAST_ALLOWANCE
+
+    def prepare(self) -> None:
+        prepared(self.explorer.goal)
 
     def hear(self, state: EpisodeState, now: float) -> None:
         if state.step != self._state.step:
@@ -77,7 +91,8 @@ class AgentWork:
             label,
             expected_error=decision.expected_error,
             ended=decision.ended,
-            seen=self.explorer.memory.seen_share(),
+            seen=self.explorer.coverage(),
+            findings=self.explorer.findings(),
             route=decision.route,
         )
         return label, decision
@@ -103,11 +118,16 @@ class AgentWork:
         period = _SOONEST_REVISION if explorer.wants_revision else REVISION_PERIOD
         if now - self._revised < period:
             return None
-        route = explorer.revise(state.route, now - self._began + KEPT_LEAD + self._allowance)
-        expected, seen = explorer.expected_error(), explorer.memory.seen_share()
+        kept = now - self._began + explorer.kept_lead + self._allowance
+        route = explorer.revise(state.route, kept)
+        expected, seen, findings = (
+            explorer.expected_error(),
+            explorer.coverage(),
+            explorer.findings(),
+        )
         self._revised, self._allowance = now, max(_LEAST_ALLOWANCE, clock() - now)
         return ScoresLabel(
-            state.episode, state.step, 0, expected, seen=seen, route=route, on_the_way=True
+            state.episode, state.step, 0, expected, None, seen, route, True, findings
         )
 
     def finish(self, reason: str, decision_ms: tuple[float, ...]) -> None:
@@ -115,6 +135,7 @@ class AgentWork:
         for glimpse, taken in zip(self.folder.glimpses, decision_ms, strict=False):
             glimpse["decision_ms"] = taken
         self.ended = reason
+        self.explorer.close()
         if self.folder.glimpses:
             self.folder.save(reason)
 
@@ -135,8 +156,10 @@ class AgentWork:
 
 def rehearse(agent: Agent[Any], graph: Graph) -> None:
     """Decide once on a blank frame, so that what cannot work fails now and the rest is warm."""
-    choice, goal = graph.choice, load_goal(graph.choice.goal)
-    moving = choice.captures_moving(graph.budget, graph.rig.looks_at)
+    choice, moving = graph.choice, graph.captures_moving
+    context = Context(Path(graph.options.out).expanduser(), choice.device)
+    prepared(goal_for(graph.purpose, choice.goal, context))
+    goal = goal_for(Purpose(graph.purpose.focus), choice.goal, context)
     budget = Budget(seconds=2) if moving else Budget()
     explorer = make_explorer(agent, choice, Head(), budget, goal=goal, moving=moving)
     pixels, lens = np.zeros((480, 640, 3), np.uint8), Lens.from_fov(*graph.rig.fov or DEFAULT_FOV)

@@ -15,7 +15,7 @@ EXAMPLE = "the example"
 """What `find` says of a picture that is no file."""
 Region = tuple[float, float, float, float]
 """Degrees: pan from, pan to, tilt from, tilt to. The pan rises, maybe through 180."""
-_NOT_BUILT = ("focus", "find", "detector", "since", "patrol")
+_NOT_BUILT = ("focus", "since", "patrol")
 _PICTURE = re.compile(r"\.(jpe?g|png|webp|tiff?|bmp|gif|ppm|heic|avif)$", re.IGNORECASE)
 
 
@@ -55,6 +55,8 @@ class Purpose(Settings):
                 )
         if self.find and not self.find.strip():
             raise InputError("find takes words or a picture, and this is blank")
+        if self.detector and (self.finds_picture or self.find == EXAMPLE):
+            raise InputError("a detector of your own finds what it finds, and takes no example")
         if self.finds and (self.since or self.patrol):
             raise InputError(f"{' and '.join(self.questions)} cannot be asked of one look")
 

@@ -59,8 +59,6 @@ class Request:
         capture = self.options.capture or graph.choice.capture
         choice = dataclasses.replace(graph.choice, capture=capture)
         purpose.refuse_misfits(choice, subject)
-        if self.example is not None and purpose.detector:
-            raise InputError("this graph finds with a detector of its own, which takes no example")
         given = graph.given_budget if self.budget == Budget() else self.budget
         returns = self.options.return_to_start or graph.options.return_to_start
         return dataclasses.replace(
