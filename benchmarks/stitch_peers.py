@@ -40,6 +40,8 @@ def opencv(frames: list[Frame], folder: Path, scale: float = 0.5) -> Path:
     points = [cv2.KeyPoint_convert(feature.getKeypoints()) for feature in features]
     axes = np.array([rotation[:, 2] for rotation in stated])
     near = np.uint8(axes @ axes.T > math.cos(math.radians(50)))
+    has_features = np.uint8([len(each) >= 6 for each in points])  # Without any, the matcher fails.
+    near *= np.outer(has_features, has_features)
     matcher = cv2.detail.BestOf2NearestMatcher(False, 0.3, 6, 6, 100.0)
     matches = matcher.apply2(features, near)
     for match in matches:  # The stated angles also rule out false matches.

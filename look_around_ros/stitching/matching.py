@@ -143,7 +143,7 @@ def _track(
     ends, found, errors = cv2.calcOpticalFlowPyrLK(own, warped, start, start.copy(), **_FLOW)
     moves = ends - start
     theirs = _carried(points + moves, homography)
-    good = (found.ravel() > 0) & (errors.ravel() < 0.7 * corners.contrast[chosen])
+    good = np.where(found, errors, np.float32(np.inf)).ravel() < 0.7 * corners.contrast[chosen]
     good &= within(theirs, 6)
     # Dirt on the lens and a camera's own captions stay where they are while the scene moves.
     expected = _carried(points, _homography(first, second, optics, np.eye(3), sizes))
