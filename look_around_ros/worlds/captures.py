@@ -60,6 +60,8 @@ def read_capture(folder: Path) -> Capture:
         raise InputError(f"{table} lists no photographs")
     if len(rows) > MOST_PHOTOGRAPHS:
         raise InputError(f"{table} lists {len(rows)} photographs: the most is {MOST_PHOTOGRAPHS}")
+    cells = [row.get(name, "") for row in rows for name in layout.columns + layout.optional]
+    _refuse_thousands(table, cells)
     photographs = []
     for row in rows:
         if not row["path"]:
@@ -72,6 +74,19 @@ def read_capture(folder: Path) -> Capture:
             raise InputError(f"{table}, {row['path']}: {error}") from error
     camera = _entry(folder, CAMERA_FILE) or _entry(folder, "camera.yml")
     return Capture(folder, layout, tuple(photographs), read_calibration(camera) if camera else None)
+
+
+def _refuse_thousands(table: Path, cells: list[str]) -> None:
+    """Beside 24.5, is 1,048 a little over one, or over a thousand?"""
+    for mark, other in (",.", ".,"):
+        grouped = [
+            cell for cell in cells if re.fullmatch(rf"-?[1-9]\d{{0,2}}[{mark}]\d{{3}}", cell)
+        ]
+        if grouped and any(other in cell for cell in cells):
+            raise InputError(
+                f"{table} has both points and commas in its numbers, so {grouped[0]} is unclear: "
+                "use one decimal mark, and none between thousands"
+            )
 
 
 def _number(column: str, cell: str) -> float:

@@ -137,6 +137,7 @@ def test_a_table_as_people_save_it_reads_the_same(folder, content):
         ("25.5", "", "in/1.jpg: pan_deg must be a number"),
         ("25.5", "nan", "pan_deg must be a number"),
         ("25.5", "25,5", "more cells"),
+        ("300", '"1,020"', "1,020 is unclear"),
         ("pan_deg", "pan_dg", "did you mean 'pan_deg'"),
         ("pan_deg,tilt_deg", "yaw,pitch", "with pan_deg and tilt_deg for a scene"),
     ],
