@@ -15,7 +15,7 @@ EXAMPLE = "the example"
 """What `find` says of a picture that is no file."""
 Region = tuple[float, float, float, float]
 """Degrees: pan from, pan to, tilt from, tilt to. The pan rises, maybe through 180."""
-_NOT_BUILT = ("focus", "since", "patrol")
+_NOT_BUILT = ("since", "patrol")
 _PICTURE = re.compile(r"\.(jpe?g|png|webp|tiff?|bmp|gif|ppm|heic|avif)$", re.IGNORECASE)
 
 
