@@ -10,6 +10,8 @@ from look_around_ros.errors import InputError
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.recipe import Recipe, load_recipe
 
+_SLOW = ("simglim", "volume")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -21,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--agent",
         nargs="+",
         action="extend",
-        help="the policies to transfer; default: all shipped but simglim",
+        help="the policies to transfer; default: all shipped but simglim and volume",
     )
     add("--seeds", nargs="+", type=int, default=[0, 1, 2], metavar="N", help="default: 0 1 2")
     add("--recipe", default="recogniser", help="a shipped recipe's name or a file")
@@ -60,7 +62,7 @@ def main(args: argparse.Namespace) -> int:
         return 0
     if not (test := scenes.split("test")):
         raise InputError(f"{args.data} has no labelled test split")
-    usual = [name for name in scenes.subject.shipped_agents if name != "simglim"]
+    usual = [name for name in scenes.subject.shipped_agents if name not in _SLOW]
     guides = {name: load_agent(name, device) for name in args.agent or usual}
     for guide in guides.values():
         make_task(recipe.task).check(guide, scenes.subject)

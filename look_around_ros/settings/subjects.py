@@ -62,8 +62,8 @@ class Object(RigSubject):
     """A thing that turns before a camera."""
 
     name = "object"
-    default_agent = "lookaround-objects"
-    shipped_agents = ("lookaround-objects",)
+    default_agent = "volume"
+    shipped_agents = ("volume", "lookaround-objects")
     default_glimpses = 4
     has_mask = True
     default_rig = "wrist"

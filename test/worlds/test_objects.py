@@ -32,6 +32,7 @@ from helpers import (
     scene,
 )
 
+PAPERS_AGENT = ("--agent", "lookaround-objects")
 CHAIR = shipped("sim", "objects", "chair.off")
 
 
@@ -104,7 +105,7 @@ def test_meshes_from_other_tools():
 
 
 def test_explore_turns_a_mesh_and_keeps_colour_glimpses():
-    assert look_around("explore", "mug", "--out", "out") == 0
+    assert look_around("explore", "mug", *PAPERS_AGENT, "--out", "out") == 0
     assert index("out/mug")["subject"] == "object" and len(np.unique(poses("out/mug"), axis=0)) == 4
     belief, seen = pixels("out/mug/belief.png"), pixels("out/mug/seen.png") > 0
     assert seen.mean() == pytest.approx(4 / 84)
@@ -112,7 +113,7 @@ def test_explore_turns_a_mesh_and_keeps_colour_glimpses():
 
 
 def test_a_view_between_rows_is_used_but_never_pasted_as_a_row():
-    assert look_around("explore", "chair", "--fixed-tilt", 42, "--out", "out") == 0
+    assert look_around("explore", "chair", *PAPERS_AGENT, "--fixed-tilt", 42, "--out", "out") == 0
     assert set(poses("out/chair")[:, 1]) == {42} and len(set(poses("out/chair")[:, 0])) == 4
     assert not pixels("out/chair/seen.png").any()
 
@@ -143,6 +144,8 @@ def test_photographs_at_known_angles_are_the_same_kind_of_world(capsys):
 
     assert look_around("explore", folder, "--out", "out") == 0
     assert set(poses("out/chair")[:, 1]) == {30}
-    result = result_of(capsys, "evaluate", "things", "--task", "turntable", "--fixed-tilt", 30)
+    result = result_of(
+        capsys, "evaluate", "things", *PAPERS_AGENT, "--task", "turntable", "--fixed-tilt", 30
+    )
     assert [m["policy"] for m in result["methods"]] == ["learned", "even", "random"]
     assert all(map(math.isfinite, result["error"])) and result["error"][-1] < result["error"][0]

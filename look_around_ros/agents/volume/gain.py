@@ -14,10 +14,12 @@ _EDGE_ON = 0.12
 """The cosine between a view and a surface's normal, within which the outline shows that surface."""
 _LEVEL = 0.15
 """The share of the doubt that is put down to level faces, which most things have."""
+_ANY = 0.2
+"""The share of the doubt that any new outline removes, since the normals are only guesses."""
 BY_COLOUR, BY_SHADE, BY_DEPTH = 0.15, 0.3, 1.0
 """The share of the doubt about a surface that facing it removes, by what a view tells of it."""
 _SETTLED = 0.9
-"""The share of the doubt that stays, whatever is seen, about a surface that was seen edge on."""
+"""The share of the doubt about a surface seen edge on that no other outline would remove."""
 _ABOVE = 0.12
 """How much more a view from above is worth. Things open upwards, and stand on something."""
 
@@ -39,8 +41,8 @@ def gains(solid: Completion, views: BallViews, poses: Tensor, share: float) -> T
     open_doubts = doubts * (1 - _SETTLED * _edge_on(faced / 2).amax(1))
     edge_on = (_edge_on(facing) @ open_doubts[..., None])[..., 0]
     level = _LEVEL * (1 - _edge_on(earlier[..., 2]).amax(1, keepdim=True))
-    edge_on += level * open_doubts.sum(1, keepdim=True) * _edge_on(outward[..., 2])
-    novelty = (1 - (outward @ earlier.mT).square().amax(2)).clamp(min=0).sqrt()
+    edge_on += open_doubts.sum(1, keepdim=True) * (_ANY + level * _edge_on(outward[..., 2]))
+    novelty = (1 - (outward @ earlier.mT).square().amax(2)).clamp(min=0)
 
     better = facing.sub_(faced.amax(1, keepdim=True).relu()).relu_()
     shown = (better @ doubts[..., None])[..., 0]
