@@ -5,6 +5,7 @@ python benchmarks/shape.py scans/val --patterns    # which even spread is best
 """
 
 import argparse
+import itertools
 import math
 import time
 from collections import defaultdict
@@ -18,10 +19,13 @@ from scipy.spatial import cKDTree
 from skimage.measure import marching_cubes
 
 from look_around_ros import Budget, Explorer, Head, Pose, load_agent
+from look_around_ros.geometry.ball import SKIN, VOXEL, voxel_centres
 from look_around_ros.geometry.camera import Camera
+from look_around_ros.geometry.object_views import REACH
 from look_around_ros.memory.surface import colours_of
 from look_around_ros.memory.volume import VolumeMemory
 from look_around_ros.simulation.objects import MeshCamera
+from look_around_ros.worlds.solids import solid
 
 SIZE, CELLS, CHECKED_SIZE = (480, 640), 128, 64
 GOLDEN = math.pi * (3 - math.sqrt(5))
@@ -33,8 +37,9 @@ PATTERNS = {
     "ring and top": lambda i, n: (i * math.tau / (n - 1), 0 if i < n - 1 else math.pi / 2),
 }
 """View i of n. At four views the zigzag is a tetrahedron."""
-BEST = {4: "ring and top", 8: "ring and top", 16: "ring and top"}
-"""For carving, on `val`."""
+BEST = "ring and top"
+"""For carving from four views, on `val`."""
+DECISIONS, CHANCES = [], []
 
 
 class Scan:
@@ -53,6 +58,14 @@ class Scan:
         both = [tree.query(others[:4000])[0] * 100 / self.diagonal for tree, others in pairs]
         precision, recall = (np.mean(each < 1) for each in both)
         return np.mean(both), 200 * precision * recall / max(precision + recall, 1e-9)
+
+    def occupancy(self, guess):
+        """[2, N] the chance that the agent gives each voxel, and whether it is occupied."""
+        points = voxel_centres(32, torch.device("cpu")) * self.mesh.radius
+        points = (points + torch.from_numpy(self.mesh.centre).float()).T
+        distances = (solid(self.mesh).ravel() - 128.0) * REACH / 127 * self.mesh.radius
+        truth = distances < SKIN * VOXEL * guess.framing.ball.radius
+        return np.stack([guess.occupancy(points).numpy(), truth])
 
     def colour_error(self, vertices, faces, colours):
         """The mean squared error x1000 of 24 views that were not taken."""
@@ -117,9 +130,14 @@ def ours(agent, scan, poses, chosen, depth=False):
     policy = "learned" if chosen else "one-view"
     explorer, pose = Explorer(agent, policy, Head(), Budget(len(poses))), poses[0]
     for onward in [*poses[1:], None]:
-        decision = explorer.see(scan.camera(pose, SIZE, depth))
+        frame, began = scan.camera(pose, SIZE, depth), time.process_time()
+        decision = explorer.see(frame)
+        if chosen and onward and not depth:
+            DECISIONS.append(time.process_time() - began)
         pose = decision.best if chosen else onward
     explorer.belief()
+    if chosen and not depth:
+        CHANCES.append(scan.occupancy(explorer.predict().solid()))
     began = time.process_time()
     surface = explorer.memory.surface()
     return surface.vertices, surface.faces, surface.colours, time.process_time() - began
@@ -128,20 +146,26 @@ def ours(agent, scan, poses, chosen, depth=False):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--views", type=int, nargs="+", default=list(BEST), choices=BEST)
+    parser.add_argument("--views", type=int, nargs="+", default=[4, 8, 16])
     parser.add_argument("--turns", type=int, default=1, help="episodes an object, turned at random")
     parser.add_argument("--agent", default="volume")
+    parser.add_argument("--even", nargs="+", default=["sphere", BEST], choices=PATTERNS)
+    parser.add_argument("--only-chosen", action="store_true", help="no volume on even views")
     parser.add_argument("--depth", action="store_true", help="also with a depth camera")
     parser.add_argument("--patterns", action="store_true", help="only carve, from every pattern")
     args = parser.parse_args()
-    agent, rng, rows = load_agent(args.agent), np.random.default_rng(0), defaultdict(list)
+    agent, rng = load_agent(args.agent), np.random.default_rng(0)
     scans = [Scan(path) for path in sorted(args.folder.glob("*.glb"))]
     for count in args.views:
+        rows = defaultdict(list)
         for scan in scans:
             for turn in rng.uniform(0, math.tau, args.turns):
                 for name, figures in episodes(agent, scan, count, turn, args):
-                    rows[count, name].append(figures)
-    report(rows, len(scans), rng)
+                    rows[name].append(figures)
+        print(f"{count} views")
+        report(rows, len(scans), rng)
+        if CHANCES:
+            report_agent()
 
 
 def episodes(agent, scan, count, turn, args):
@@ -150,12 +174,14 @@ def episodes(agent, scan, count, turn, args):
             frames = [scan.camera(pose, SIZE) for pose in spread(name, count, turn)]
             yield name, (*scan.distances(*carve(scan, frames)[:2]), math.nan, math.nan)
         return
-    poses = spread(BEST[count], count, turn)
-    meshes = {
-        "carving, even": carved(scan, [scan.camera(pose, SIZE) for pose in poses]),
-        "volume, even": ours(agent, scan, poses, False),
-        "volume, chosen": ours(agent, scan, poses, True),
-    }
+    meshes = {}
+    for name in args.even:
+        poses = spread(name, count, turn)
+        meshes[f"carving, {name}"] = carved(scan, [scan.camera(pose, SIZE) for pose in poses])
+        if not args.only_chosen:
+            meshes[f"volume, {name}"] = ours(agent, scan, poses, False)
+    poses = [Pose(turn, 0.0)] * count
+    meshes["volume, chosen"] = ours(agent, scan, poses, True)
     if args.depth:
         meshes["volume with depth, chosen"] = ours(agent, scan, poses, True, True)
     for name, (*mesh, seconds) in meshes.items():
@@ -164,17 +190,28 @@ def episodes(agent, scan, count, turn, args):
 
 def report(rows, objects, rng):
     """Intervals are 95%, from resampling objects."""
-    picks, earlier = rng.integers(objects, size=(2000, objects)), defaultdict(dict)
-    for (count, name), figures in rows.items():
+    picks, earlier = rng.integers(objects, size=(2000, objects)), {}
+    for name, figures in rows.items():
         by_object = np.reshape(figures, (objects, -1, 4)).mean(1)
         line = "Chamfer {:.3f}%, F-score {:.1f}, colour error {:.2f}, mesh in {:.2f} s"
-        print(f"{count} views, {name}: {line.format(*by_object.mean(0))}")
-        own = by_object[:, 0]
-        for other, theirs in list(earlier[count].items())[:2]:
+        print(f"  {name}: {line.format(*by_object.mean(0))}")
+        earlier[name] = by_object[:, 0]
+    if (own := earlier.pop("volume, chosen", None)) is not None:
+        for other, theirs in earlier.items():
             low, high = np.percentile(own[picks].mean(1) / theirs[picks].mean(1), [2.5, 97.5])
-            print(f"    / {other}: {own.mean() / theirs.mean():.3f} [{low:.2f}, {high:.2f}]")
-        earlier[count][name] = own
+            print(f"  chosen / {other}: {own.mean() / theirs.mean():.3f} [{low:.2f}, {high:.2f}]")
+
+
+def report_agent():
+    chances, truth = np.hstack(CHANCES)
+    for low, high in itertools.pairwise((0, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 1)):
+        some = (chances > low) & (chances <= high)
+        print(f"  said to be occupied {chances[some].mean():.3f}, and was {truth[some].mean():.3f}")
+    print(f"  a decision takes {1000 * np.median(DECISIONS):.0f} ms of CPU", flush=True)
+    CHANCES.clear()
+    DECISIONS.clear()
 
 
 if __name__ == "__main__":
-    main()
+    with torch.no_grad():
+        main()

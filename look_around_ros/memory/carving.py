@@ -151,6 +151,8 @@ class Carver:
 
     def _hollow(self, grid: Grid, guess: Guess | None) -> None:
         """Cut what depth shows to be free and, where there is no reading, what the guess does."""
+        from scipy import ndimage
+
         numbers, points = grid.where(grid.distances < 1.5)
         hull = grid.distances.view(-1)[numbers]
         total, readings = torch.zeros_like(hull), torch.zeros_like(hull)
@@ -166,12 +168,16 @@ class Carver:
                 readings += weight
         cut = hull
         if guess and len(hull):
-            cut = self._filling(points, hull, guess.distances(points) / grid.voxel, grid.voxel)
+            guessed, growth = guess.distances(points) / grid.voxel, torch.zeros_like(grid.distances)
+            growth.view(-1)[numbers] = guessed - self._filling(points, hull, guessed, grid.voxel)
+            # Ray by ray, the growth would leave the surface pitted.
+            even = ndimage.uniform_filter(ndimage.maximum_filter(growth.numpy(), 3), 3)
+            cut = hull.maximum(guessed - torch.from_numpy(even).view(-1)[numbers])
         measured = hull.maximum(total / readings.clamp(min=1e-6))
         grid.distances.view(-1)[numbers] = torch.where(readings > 0.05, measured, cut)
 
     def _filling(self, points: Tensor, hull: Tensor, guess: Tensor, voxel: float) -> Tensor:
-        """The `guess` within the `hull`, grown where it would not fill a silhouette."""
+        """The `guess`, grown where its part within the `hull` would not fill a silhouette."""
         # Deep within a silhouette a ray must meet some thickness, or thin walls would get holes.
         for view in self._checked:
             rays, count = view.bins(points, 1.2 * voxel)
@@ -183,4 +189,4 @@ class Carver:
             )
             deepest[count] = 0
             guess = guess - ((least - deepest.clamp(min=-1)).relu() * (deepest < 0))[rays]
-        return hull.maximum(guess)
+        return guess
