@@ -1,0 +1,126 @@
+"""The poses from which a patrol sees all that is within reach, in the order of a short tour."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from look_around_ros.errors import InputError
+from look_around_ros.goals.changes.aims import in_focus, nearest_stops
+from look_around_ros.goals.focus import Focus
+from look_around_ros.memory.changes.comparison import Spot
+from look_around_ros.memory.changes.view import View
+from look_around_ros.planning.kinematics import Array, Kinematics
+from look_around_ros.planning.sight import Sight
+from look_around_ros.planning.unseen import WANTED, Unseen
+from look_around_ros.rig.frame import Frame
+from look_around_ros.settings.motion import Head, wrap
+
+MOST_STATIONS = 400
+
+
+@dataclass(eq=False)
+class Station:
+    pose: Array
+    """The head's own."""
+    seen: float
+    """When it was last looked at."""
+    reference: View | None = None
+    latest: View | None = None
+    needs_stop: bool = True
+    """Whether its reference is to be taken anew, which no frame on the way is good for."""
+    unlike: int = 0
+    """Visits in a row at which it was not recognised."""
+    doubt: Spot | None = None
+    doubts: int = 0
+    """Visits in a row at which that place was suspected in vain."""
+
+
+def lay_out(head: Head, frame: Frame, focus: Focus | None, stops: Array | None) -> Array:
+    """[N, 2] poses of a closed tour, which begins near the `frame`'s."""
+    unseen, limits = Unseen(head, Sight(frame.lens, frame.neck)), Kinematics(head)
+    if focus:
+        matters = in_focus(unseen.directions.T.numpy(), focus)
+        if not matters.any():  # It may lie between the points.
+            axes = focus_axes(focus) @ unseen.directions.numpy()
+            matters[axes.argmax(1)[axes.max(1, initial=-1) > math.cos(unseen.view.min() / 8)]] = (
+                True
+            )
+        unseen.centres, unseen.directions = unseen.centres[matters], unseen.directions[:, matters]
+    if not len(unseen):
+        raise InputError("the focus is out of the head's reach, so there is nothing to patrol")
+    poses: list[Array] = []
+    for pose in _rows(unseen).clip(limits.low, limits.high):
+        if unseen.held(pose[None], unseen.directions).any():
+            poses.append(pose)
+            unseen.see(pose)
+        _refuse_too_many(poses, frame)
+    while len(unseen):
+        aims = unseen.aims[:: len(unseen) // 64 + 1]
+        poses.append(aims[int(unseen.gains(aims).argmax())])
+        left = len(unseen)
+        unseen.see(poses[-1])
+        _refuse_too_many(poses, frame)
+        if len(unseen) == left:
+            break
+    laid = np.array(poses)
+    if head.pan.continuous:
+        laid[:, 0] = wrap(laid[:, 0])
+    laid = np.unique(nearest_stops(laid, head, stops), axis=0)
+    return _tour(laid, head, np.array(frame.head_pose))
+
+
+def focus_axes(focus: Focus) -> Array:
+    """[N, 3] a corner of each region."""
+    pan, _, tilt, _ = np.radians(focus.regions).T
+    return np.stack([np.cos(pan) * np.cos(tilt), np.sin(pan) * np.cos(tilt), np.sin(tilt)], 1)
+
+
+def _rows(unseen: Unseen) -> Array:
+    """Evenly spread views, fewer where the pan's circle is small."""
+    (wide, high), centres, poses = WANTED * 1.03 * unseen.view, unseen.centres, []
+    low, span = centres[:, 1].min(), np.ptp(centres[:, 1])
+    count = max(1, math.ceil(span / high))
+    for tilt in low + span * (np.arange(count) + 0.5) / count:
+        within = abs(centres[:, 1] - tilt) <= span / count / 2 + 1e-6
+        if not within.any():
+            continue
+        pans = np.unique(centres[within, 0])
+        widest = (
+            float(unseen.directions[:2, within].norm(dim=0).max())
+            if unseen.sight.neck is None
+            else 1
+        )
+        for run in np.split(pans, np.flatnonzero(np.diff(pans) > wide) + 1):
+            across = max(1, math.ceil(np.ptp(run) * widest / wide))
+            poses += [(run[0] + np.ptp(run) * (n + 0.5) / across, tilt) for n in range(across)]
+    return np.array(poses)
+
+
+def _refuse_too_many(poses: list[Array], frame: Frame) -> None:
+    if len(poses) > MOST_STATIONS:
+        raise InputError(
+            f"a patrol through a lens of {frame.lens} would take over {MOST_STATIONS} views: "
+            "give a focus, or narrower limits"
+        )
+
+
+def _tour(poses: Array, head: Head, start: Array) -> Array:
+    """By nearest neighbours, and then reversing stretches for as long as that shortens it."""
+    pan, tilt = head.move(poses.T[:, :, None], poses.T[:, None])
+    far = np.maximum(abs(pan), abs(tilt)) + 0.2 * np.minimum(abs(pan), abs(tilt))
+    visited = [int(head.distance(start, poses.T).argmin())]
+    while len(visited) < len(poses):
+        onward = far[visited[-1]].copy()
+        onward[visited] = np.inf
+        visited.append(int(onward.argmin()))
+    order = np.array(visited)
+    for _ in range(len(order)):
+        after = np.roll(order, -1)
+        legs = far[order, after]
+        savings = np.triu(legs[:, None] + legs - far[order][:, order] - far[after][:, after], 2)
+        first, last = np.unravel_index(savings.argmax(), savings.shape)
+        if savings[first, last] < 1e-6:
+            break
+        order[first + 1 : last + 1] = order[last:first:-1].copy()
+    return poses[order]

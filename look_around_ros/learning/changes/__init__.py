@@ -1,0 +1,1 @@
+"""Training and measuring what `since` and `patrol` compare with."""

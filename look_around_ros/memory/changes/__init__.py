@@ -1,0 +1,1 @@
+"""What differs between a frame and earlier ones, apart from light, noise and viewpoint."""

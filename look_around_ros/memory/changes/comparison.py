@@ -1,0 +1,153 @@
+"""One view against one earlier view: whether they can be compared, and where they differ."""
+
+import enum
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+import torch
+
+from look_around_ros.geometry import optical
+from look_around_ros.memory.changes.clues import CELL, cells, clues
+from look_around_ros.memory.changes.network import shipped_network
+from look_around_ros.memory.changes.pair import Floats, Pair, align
+from look_around_ros.memory.changes.view import View, apart, bearing, camera_matrix, warped
+from look_around_ros.rig.finding import CHANGE, Finding
+from look_around_ros.rig.frame import Pixels
+
+SUSPECTED, SURE = 0.5, 2.0
+"""Logits: enough for another look, and enough in the mean of all looks for a report."""
+_MOST_LOGIT = 6.0
+ALIKE, _UNLIKE = 0.55, 0.3
+_DARK, _GLARING = 10, 252
+_RIM = 4
+"""Cells along the edge of what both show, in which less is certain."""
+
+
+class Verdict(enum.Enum):
+    ALIKE = "alike"
+    BLANK = "too plain to tell whether it is the same place"
+    UNLIKE = "another place, by its looks"
+    UNLIT = "too dark or too bright"
+
+
+@dataclass(eq=False)
+class Spot:
+    """A place that has changed, by one comparison."""
+
+    direction: Floats
+    size: float
+    """Radians along its longer side."""
+    logit: float
+    is_whole: bool
+    """Whether it is clear of the edge of what was compared."""
+    now: View
+    before: View
+    direction_before: Floats
+
+    def touches(self, direction: Floats, size: float) -> bool:
+        slack = math.radians(min(self.now.lens.fov_deg)) / 20
+        return apart(self.direction, direction) < 0.4 * (self.size + size) + slack
+
+    def finding(self, logit: float, **facts: object) -> Finding:
+        crops = {
+            "before": self.before.crop(self.direction_before, self.size),
+            "after": self.now.crop(self.direction, self.size),
+        }
+        pan, tilt, size = map(math.degrees, (*bearing(self.direction), self.size))
+        return Finding(CHANGE, pan, tilt, size, 1 / (1 + math.exp(-logit)), crops, facts)
+
+
+class Comparison:
+    def __init__(self, now: View, before: View) -> None:
+        self.now, self.before = now, before
+        pair = aligned(now, before)
+        shared = cells(pair.shared.astype(np.float32)) > 0.99
+        self.shared = shared
+        """[h, w] cells."""
+        self.unlit = shared & (unlit(pair.now) | unlit(pair.before))
+        self._shift = cells(pair.shift) / CELL
+        self.verdict = _verdict(pair.likeness, self.unlit.sum() >= 0.8 * shared.sum())
+        usable = shared & ~self.unlit & (self.verdict in (Verdict.ALIKE, Verdict.BLANK))
+        depth = cv2.distanceTransform(np.pad(usable, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
+        self.weights = np.minimum(depth / _RIM, 1)
+        """[h, w] 0 where it could not compare, and up to 1."""
+        self._logits = np.full(shared.shape, -_MOST_LOGIT, np.float32)
+        if usable.any():
+            with torch.no_grad():
+                logits = shipped_network()(torch.from_numpy(clues(pair))[None])[0].numpy()
+            self._logits[usable] = logits[usable].clip(-_MOST_LOGIT, _MOST_LOGIT)
+
+    @cached_property
+    def spots(self) -> list[Spot]:
+        marked = (self._logits > SUSPECTED - 1).view(np.uint8)
+        count, labels = cv2.connectedComponents(cv2.dilate(marked, np.ones((2, 2), np.uint8)))
+        parts = ((labels == label) & (marked > 0) for label in range(1, count))
+        return [self._spot(p) for p in parts if p.sum() > 2 and self._logits[p].max() > SUSPECTED]
+
+    def vote(self, direction: Floats, size: float) -> tuple[float, float]:
+        """The logit that a thing of that `size` has changed there, and how much it counts."""
+        place, (rows, columns) = self.now.locate(direction), self.weights.shape
+        if abs(place).max() >= 1:
+            return 0.0, 0.0
+        x, y = ((place + 1) / 2 * (columns, rows)).astype(int).tolist()
+        reach = 2 + round(min(size, 1.0) / 2 * columns / (2 * self.now.lens.half_width))
+        near = self._logits[max(0, y - reach) : y + reach + 1, max(0, x - reach) : x + reach + 1]
+        return float(near.max()), float(self.weights[y, x])
+
+    def _spot(self, part: Floats) -> Spot:
+        part = part & (self._logits > min(self._logits[part].max() - 2, 1.0))
+        left, top, wide, high = cv2.boundingRect(part.view(np.uint8))
+        middle, shape = np.array([left + wide / 2, top + high / 2]), np.array(part.shape[::-1])
+        steps = np.array([(0, 0), (wide, 0), (-wide, 0), (0, high), (0, -high)]) / 2
+        steps = np.vstack([steps, self._shift[int(middle[1]), int(middle[0])]])
+        centre, *sides, earlier = self.now.directions((middle + steps) / shape * 2 - 1)
+        size = max(apart(*sides[:2]), apart(*sides[2:]))
+        is_whole = bool(self.weights[part].min() > 1.5 / _RIM)
+        logit = float(self._logits[part].max())
+        return Spot(centre, size, logit, is_whole, self.now, self.before, earlier)
+
+
+def aligned(now: View, before: View) -> Pair:
+    own, shape = now.small, now.small.shape
+    focal_length = shape[1] / (2 * now.lens.half_width)
+    own = _coarsened(own, before.focal_length / focal_length)
+    other = before.small
+    if other.shape[1] / (2 * before.lens.half_width) < 0.8 * min(focal_length, before.focal_length):
+        other = before.pixels()
+    other_length = other.shape[1] / (2 * before.lens.half_width)
+    other = _coarsened(other, min(now.focal_length, focal_length) / other_length)
+    turn = before.attitude.T @ now.attitude
+    matrix = (
+        camera_matrix(before.lens, other.shape)
+        @ turn
+        @ np.linalg.inv(camera_matrix(now.lens, shape))
+    )
+    given = warped(np.full(other.shape[:2], 255, np.uint8), matrix, shape) == 255
+    if turn[2, 2] < 0.8:  # Wide lenses: what is behind the earlier camera is not in its picture.
+        given &= optical.pixel_grid(given.shape) @ matrix[2, :2] + matrix[2, 2] > 0
+    return align(own, warped(other, matrix, shape, cv2.BORDER_REPLICATE), given)
+
+
+def unlit(pixels: Pixels) -> Floats:
+    """[h, w] the cells that show nothing. They are more than a black or a white thing takes up."""
+    brightest = cells(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
+    dark = cv2.morphologyEx((brightest < _DARK).view(np.uint8), cv2.MORPH_OPEN, np.ones((21, 21)))
+    return (dark > 0) | ((brightest > _GLARING).mean() > 0.9)
+
+
+def _coarsened(pixels: Pixels, share: float) -> Pixels:
+    """With only the detail of a picture that has this `share` of its width."""
+    if share > 0.75:
+        return pixels
+    return np.asarray(cv2.GaussianBlur(pixels, (0, 0), min(0.45 / share, 8)), np.uint8)
+
+
+def _verdict(likeness: float | None, is_unlit: bool) -> Verdict:
+    if is_unlit:
+        return Verdict.UNLIT
+    if likeness is None or _UNLIKE <= likeness < ALIKE:
+        return Verdict.BLANK
+    return Verdict.ALIKE if likeness >= ALIKE else Verdict.UNLIKE
