@@ -30,7 +30,7 @@ from look_around_ros.settings.motion import Head
 
 KEPT_LEAD = 1.0
 """Seconds past the present up to which a revision leaves the route as it is."""
-_URGENT_LEAD = 0.4
+_URGENT_LEAD = 0.3
 """The same, when a goal has seen what it wants. A driver passes over a change that is too late."""
 REVISION_PERIOD = 1.0
 _ERROR_PERIOD = 0.3
