@@ -112,7 +112,7 @@ def carve(scan, frames):
     grid = np.zeros([CELLS + 2] * 3, np.float32)
     grid[tuple(left.astype(int) + 1)] = 1
     places, faces, normals, _ = marching_cubes(grid, 0.5)
-    return np.float32((places - 1) * voxel + corner), faces, np.float32(normals), voxel
+    return np.float32((places - 1) * voxel + corner), faces.copy(), normals.copy(), voxel
 
 
 def carved(scan, frames):
