@@ -9,7 +9,7 @@ NAME = "look_around_ros"
 # These stay at the top, where ROS users look for them, and are also installed inside the package.
 FOLDERS = ["launch", "config", "sim"]
 # What a robot can do without. Each has a requirements file, for workspaces that colcon builds.
-FEATURES = ["train", "simglim", "meshes", "exr", "find"]
+FEATURES = ["train", "simglim", "meshes", "exr", "find", "segment"]
 
 
 def requirements(file):

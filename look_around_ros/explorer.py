@@ -124,6 +124,7 @@ class Explorer:
             raise InputError(f"an agent for {self.subject}s takes frames in {wanted}")
         self._prediction, self.fixed_frame = None, frame.base_frame
         glimpse = self.memory.add(frame, self.agent.device, self._detail)
+        frame = self.memory.as_placed(frame)
         episode = self._episode = self._episode_for(frame)
         visited, seconds = self._visited(frame), self._seconds_until(frame)
         if seconds is None and self._steering and self._last_stop:

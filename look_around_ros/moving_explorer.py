@@ -237,9 +237,10 @@ def make_explorer(
     goal: Goal | None = None,
     memory: Memory | None = None,
     moving: bool | None = None,
+    space: Space | None = None,
 ) -> Explorer:
     """A MovingExplorer if `moving` or, unless that is given, if `choice` and `budget` say so."""
     if moving is None:
         moving = choice.captures_moving(budget, memory.subject if memory else agent.looks_at)
     kind = MovingExplorer if moving else Explorer
-    return kind(agent, choice.policy, head, budget, seed, recorded, goal, memory)
+    return kind(agent, choice.policy, head, budget, seed, recorded, goal, memory, space)

@@ -7,3 +7,4 @@ pan_joint: shoulder_pan_joint
 pan_sign: -1
 pan_limits: [-180, 180]
 fixed_tilt: 30
+depth_topic: depth/image_raw

@@ -11,7 +11,7 @@ from look_around_ros.bags.storage import Bag
 from look_around_ros.bags.survey import Topics
 from look_around_ros.errors import InputError
 from look_around_ros.rig.frame import Frame
-from look_around_ros.rig.glimpse_parts import FRAME_PARTS, PARTS, PLAIN_PARTS, GlimpseParts
+from look_around_ros.rig.glimpse_parts import FRAME_PARTS, LAYERS, PARTS, PLAIN_PARTS, GlimpseParts
 from look_around_ros.rig.protocol import MOVING, RUNNING, EpisodeState, tagged_episode
 from look_around_ros.settings.rig import Rig
 from look_around_ros.settings.subjects import SCENE, RigSubject
@@ -76,7 +76,11 @@ def _announced(
     parts = {home: GlimpseParts(kinds[home]) for home in homes}
     ways = {home: GlimpseParts(FRAME_PARTS) for home in homes}
     others = ("episode", *FRAME_PARTS) if on_the_way else ("episode",)
-    names = {home + name: (home, name) for home in homes for name in (*kinds[home], *others)}
+    names = {
+        home + name: (home, name)
+        for home in homes
+        for name in (*kinds[home], *others, *LAYERS.values())
+    }
     states: dict[str, EpisodeState] = {}
     running: dict[str, str] = {}
     taken: set[tuple[str, int]] = set()

@@ -38,6 +38,7 @@ def frames_at_rests(
     passing = Passing(lenses, on_the_way and rig.looks_at.camera_turns)
     player, place, taken, broken = _Player(found, lenses, passing), 0, 0, ""
     wanted = {rig.image_topic, rig.joint_states_topic, rig.camera_info_topic, *found.streams}
+    wanted |= set(rig.layer_topics)
     for record in (record for record in bag.records(wanted) if record.topic in wanted):
         try:
             frame = player.play(record)
@@ -121,6 +122,8 @@ class _Player:
                 self._passing.finish_way()
                 return frame
             self._passing.offer(message, stamp, now)
+        elif capture.objects and record.topic in rig.layer_topics:
+            capture.objects.hear(record.topic, record.message())
         elif record.topic == rig.camera_info_topic:
             self._lenses.hear(record.message())
         else:

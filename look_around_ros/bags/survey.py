@@ -60,8 +60,16 @@ def survey(bag: Bag, rig: Rig, topics: Topics, needs_info: bool) -> Survey:
         elif not (rig.looks_at.has_mask and is_info):
             wanted = f"/{getattr(rig, setting).lstrip('/')}{' (or set fov)' if is_info else ''}"
             lacks[setting] = f"{kinds[0].rpartition('/')[2]} messages on {wanted}"
+    for setting in ("depth_topic", "mask_topic"):
+        if name := getattr(rig, setting):
+            if len(options := _options(topics, _KINDS["image_topic"], name, False)) == 1:
+                names[setting] = options[0]
+            else:
+                lacks[setting] = f"Image messages on /{name.lstrip('/')}"
+    if rig.is_arm:
+        raise InputError("an arm's bag is replayed by its episode's glimpses, and it has none")
     found = Survey(dataclasses.replace(rig, **names))  # type: ignore[arg-type]
-    if rig.looks_at.camera_turns and "image_topic" in names:
+    if "image_topic" in names:
         _read_robot(bag, found, topics)
     if found.without_joints:
         lacks.pop("joint_states_topic", None)
@@ -113,6 +121,8 @@ def _read_robot(bag: Bag, found: Survey, topics: Topics) -> None:
                 tree.hear_joints(record.message(), now, now)
             else:
                 found.hear(record)
+    if rig.looks_at.has_mask:
+        return
     misnamed = any(tree.angles.values()) and any(map(rig.states, ("pan_joint", "tilt_joint")))
     if not (misnamed or all(tree.angles[axis.joint] for axis in rig.axes)) and rig.poses == "robot":
         changes: dict[str, Any] = {name: getattr(Rig, name) for name in _JOINTS}

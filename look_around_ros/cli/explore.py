@@ -12,9 +12,12 @@ from look_around_ros.settings.camera import IdealCamera, MeshSettings
 from look_around_ros.settings.choices import AgentChoice
 from look_around_ros.settings.file_kinds import subject_of_file
 from look_around_ros.settings.purpose import Purpose
+from look_around_ros.settings.scan import ScanSettings
 from look_around_ros.settings.subjects import PHOTO
 
-_ONLY_FOR = {"fov": "a panorama", "up": "a mesh"}
+_PHOTOGRAPHS = "an object's photographs"
+_ONLY_FOR = {"fov": ("a panorama", _PHOTOGRAPHS), "up": ("a mesh",)}
+_ONLY_FOR |= dict.fromkeys(ScanSettings.kinds(), (_PHOTOGRAPHS,))
 _SLACK = math.radians(5)
 """How far outside its limits a real head's measured pose may lie."""
 _NOT_WITH = {"follow": ("policy", "goal", "start", "capture"), "fixed_tilt": ("tilt_limits",)}
@@ -29,12 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_flags(parser, "what to look for", Purpose)
     add_flags(parser, "when to stop", Budget)
     add_flags(parser, "camera", IdealCamera, MeshSettings)
+    add_flags(parser, "an object's photographs", ScanSettings)
 
 
 def main(args: argparse.Namespace) -> int:
     given = vars(args)
     budget, camera = Budget(**Budget.own(given)), IdealCamera(**IdealCamera.own(given))
     up, purpose = MeshSettings(args.up).up, Purpose(**Purpose.own(given))
+    scan = ScanSettings(**ScanSettings.own(given))
     _refuse_idle_flags(args)
     subjects = {subject_of_file(file) for file in args.files}
     choices = {
@@ -44,7 +49,7 @@ def main(args: argparse.Namespace) -> int:
     from look_around_ros.agents.checkpoint import load_chosen
     from look_around_ros.results.folder import read_poses
     from look_around_ros.sequencer.explore import explore
-    from look_around_ros.sequencer.files import open_file
+    from look_around_ros.sequencer.files import open_file, open_object_capture
     from look_around_ros.worlds.cubes import cube_of
     from look_around_ros.worlds.scene_files import sample_or_file
 
@@ -63,7 +68,10 @@ def main(args: argparse.Namespace) -> int:
             if path in cubes_done:  # Its faces were named one by one.
                 continue
             cubes_done |= {path} if cube_of(path) else set()
-            source = open_file(path, seen_as, camera, up, agent.device)
+            if _kind(file) == _PHOTOGRAPHS:
+                source = open_object_capture(path, camera, scan, agent)
+            else:
+                source = open_file(path, seen_as, camera, up, agent.device)
             explore(source, agent, choices[subject], budget, args.out, route, purpose)
         except InputError as error:
             print(f"look-around explore: error: {error}", file=sys.stderr)
@@ -75,8 +83,9 @@ def _refuse_idle_flags(args: argparse.Namespace) -> None:
     """A flag that would change nothing, for any of the files, is a mistake."""
     given = {name for name, value in vars(args).items() if value is not None}
     kinds = set(map(_kind, args.files))
-    for name, kind in _ONLY_FOR.items():
-        if name in given and kind not in kinds:
+    for name, fitting in _ONLY_FOR.items():
+        if name in given and kinds.isdisjoint(fitting):
+            kind = " or ".join(fitting)
             raise InputError(f"{_flag(name)} is for {kind}, not for {' or '.join(sorted(kinds))}")
     for name, others in _NOT_WITH.items():
         if name in given and (idle := sorted(given.intersection(others))):
@@ -86,7 +95,7 @@ def _refuse_idle_flags(args: argparse.Namespace) -> None:
 def _kind(file: str) -> str:
     if subject_of_file(file).camera_turns:
         return "a panorama"
-    return "an object's photographs" if Path(file).expanduser().is_dir() else "a mesh"
+    return _PHOTOGRAPHS if Path(file).expanduser().is_dir() else "a mesh"
 
 
 def _flag(name: str) -> str:

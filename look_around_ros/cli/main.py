@@ -16,6 +16,7 @@ VERBS = (
     "rviz",
     "explore",
     "check",
+    "teach",
     "sweep",
     "replay",
     "prepare",

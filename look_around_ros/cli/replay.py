@@ -7,9 +7,10 @@ from pathlib import Path
 from look_around_ros.cli.flags import add_flags
 from look_around_ros.errors import InputError
 from look_around_ros.settings.choices import AgentChoice
-from look_around_ros.settings.file_kinds import is_capture
+from look_around_ros.settings.file_kinds import is_capture, subject_of_file
 from look_around_ros.settings.purpose import Purpose
 from look_around_ros.settings.rig import Rig, load_rig
+from look_around_ros.settings.scan import ScanSettings
 
 _NOT_FOR_BAGS = (
     "command",
@@ -40,7 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    rig, device = load_rig(args.rig, Rig.own(vars(args))), args.device or "auto"
+    shown = {"subject": subject_of_file(str(args.bag)).name} if is_capture(args.bag) else {}
+    rig, device = load_rig(args.rig, Rig.own(vars(args)) | shown), args.device or "auto"
     if is_capture(args.bag):
         return _replay_capture(args, rig, device)
 
@@ -56,7 +58,8 @@ def _replay_capture(args: argparse.Namespace, rig: Rig, device: str) -> int:
     from look_around_ros.rig.calibration import read_calibration
     from look_around_ros.worlds.captures import read_capture
 
-    idle = sorted(Rig.own(vars(args)).keys() - {"fov", "calibration"})
+    scan = ScanSettings(**ScanSettings.own(vars(args)))
+    idle = sorted(Rig.own(vars(args)).keys() - {"fov", "calibration", *ScanSettings.kinds()})
     if idle := ["recapture"] if args.recapture else idle:
         raise InputError(f"--{idle[0].replace('_', '-')} is for a bag, not for a capture folder")
     capture = read_capture(args.bag)
@@ -66,7 +69,7 @@ def _replay_capture(args: argparse.Namespace, rig: Rig, device: str) -> int:
 
     from look_around_ros.sequencer.replay import replay_capture
 
-    replay_capture(capture, rig.fov, args.agent, device, args.out, args.sweep, _purpose(args))
+    replay_capture(capture, rig.fov, args.agent, device, args.out, args.sweep, _purpose(args), scan)
     return 0
 
 

@@ -69,6 +69,10 @@ class Memory(ABC):
         """
         return None
 
+    def as_placed(self, frame: Frame) -> Frame:
+        """A frame that was just added, with the pose and the neck from which to plan."""
+        return frame
+
     def seen_share(self) -> float | None:
         """How much of the subject was seen, from 0 to 1, if that can be told. It is quick."""
         return None

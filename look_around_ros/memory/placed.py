@@ -47,6 +47,13 @@ class PlacedView:
         )
         return points[read]
 
+    @property
+    def surroundings(self) -> Array:
+        """[N, 3] some points of what lies round the object, given a `depth`."""
+        assert self.silhouette.around is not None
+        points, read = self._points(self.silhouette.around, np.zeros(2), np.ones(2))
+        return points[read]
+
     @cached_property
     def unsure_corners(self) -> NDArray[np.bool_]:
         """[N] those at which the object may go on, beyond the picture or behind something."""

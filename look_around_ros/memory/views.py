@@ -1,5 +1,6 @@
 """The memory of an object: its viewgrid, with seen views in colour and guessed ones in grey."""
 
+import dataclasses
 import math
 
 import cv2
@@ -13,10 +14,12 @@ from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.viewgrid import GRIDS
 from look_around_ros.memory.base import Belief, Guess, Memory
 from look_around_ros.rig.frame import Frame, Pixels
+from look_around_ros.rig.regions import square
+from look_around_ros.settings.motion import Pose
 from look_around_ros.settings.subjects import OBJECT
 
 _GRID = GRIDS[OBJECT]
-_SHOWN, _FULL = 48, 128
+_SHOWN, FULL = 48, 128
 
 
 class ViewMemory(Memory):
@@ -34,14 +37,25 @@ class ViewMemory(Memory):
         self._views: dict[int, Pixels] = {}
 
     def add(self, frame: Frame, device: torch.device, detail: int | None) -> Glimpse:
+        picture, angles = self._shown(frame)
         if self.origin is None:
-            self.origin = math.remainder(frame.pose.pan, _GRID.spacing[1])
-        picture, pose = _square(frame), torch.tensor(frame.pose)
+            self.origin = math.remainder(angles.pan, _GRID.spacing[1])
+        pose = torch.tensor(angles)
         for cell in _GRID.shown(pose, self.origin).nonzero().flatten().tolist():
             self._waiting[cell] = picture
         view = torch.from_numpy(object_views.as_view(picture))
-        self._latest = Glimpse(view.to(device)[None, None], pose.to(device)[None], frame.lens)
+        self._latest = Glimpse(
+            view.to(device)[None, None], pose.to(device)[None], object_views.LENS
+        )
         return self._latest
+
+    def as_placed(self, frame: Frame) -> Frame:
+        """It goes by the head's own turn and tilt, whatever else is known of the camera."""
+        return dataclasses.replace(frame, pose=frame.head_pose, neck=None)
+
+    def _shown(self, frame: Frame) -> tuple[Pixels, Pose]:
+        """A square RGBA picture, and from where it was taken."""
+        return np.ascontiguousarray(square(frame.image(), None)), frame.head_pose
 
     def latest(self) -> Glimpse:
         assert self._latest, "nothing has been seen yet"
@@ -51,10 +65,10 @@ class ViewMemory(Memory):
         while self._waiting:
             cell, picture = self._waiting.popitem()
             on_black = (picture[..., :3] * (picture[..., 3:] / 255)).astype(np.uint8)
-            self._views[cell] = _resized(on_black, _FULL)
+            self._views[cell] = _resized(on_black, FULL)
 
     def belief(self, guess: Guess, full: bool = False) -> Belief:
-        size = _FULL if full else _SHOWN
+        size = FULL if full else _SHOWN
         views = F.interpolate(guess.views(_GRID)[0], size, mode="bicubic").clamp(0, 1)
         pixels = to_bytes(_GRID.montage(views[None])[0])
         seen = np.zeros(pixels.shape[:2], bool)
@@ -68,19 +82,6 @@ class ViewMemory(Memory):
 
     def viewgrid(self, shown: Belief) -> tuple[Belief, int]:
         return shown, _SHOWN
-
-
-def _square(frame: Frame) -> Pixels:
-    """In RGBA: the frame if it is square, or else the square round its object."""
-    height, width = frame.size
-    if height == width or frame.mask is None:
-        return frame.image()
-    left, top, across, down = cv2.boundingRect(frame.mask)
-    scale = _FULL / (1.15 * max(across, down, 1))
-    shift = [_FULL / 2 - scale * (left + across / 2), _FULL / 2 - scale * (top + down / 2)]
-    transform = np.column_stack([np.eye(2) * scale, shift])
-    parts = [cv2.warpAffine(part, transform, (_FULL, _FULL)) for part in (frame.pixels, frame.mask)]
-    return np.dstack(parts).astype(np.uint8)
 
 
 def _resized(picture: Pixels, size: int) -> Pixels:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
 
+import cv2
 import numpy as np
 import torch
 
@@ -20,9 +21,11 @@ from look_around_ros.memory.bounds import Ball, bounding_ball
 from look_around_ros.memory.framing import FramedGlimpse, Framing, framed
 from look_around_ros.memory.placed import PlacedView
 from look_around_ros.memory.silhouette import Silhouette
+from look_around_ros.memory.stage import Stage
 from look_around_ros.memory.surface import Surface, surface_of
-from look_around_ros.memory.views import ViewMemory
-from look_around_ros.rig.frame import Frame
+from look_around_ros.memory.views import FULL, ViewMemory
+from look_around_ros.rig.frame import Frame, Pixels
+from look_around_ros.settings.motion import Pose
 
 MOST_VIEWS = 48
 """Of more, those that stand nearest to another are forgotten."""
@@ -55,6 +58,8 @@ class VolumeMemory(ViewMemory):
         """About where the object is. It matters until views from two sides, or depth, tell."""
         self.base_frame = ""
         """The name of the object's frame, as the frames give it."""
+        self.stage: Stage | None = None
+        """For frames that have a `staging`, it corrects the cameras and finds the support."""
         self._place: Callable[[Silhouette], Camera] | None = None
         self._in_metres = False
         self._guess: carving.Guess | None = None
@@ -94,6 +99,7 @@ class VolumeMemory(ViewMemory):
         """The latest glimpse, with the views as they are now. An agent needs it after `correct`."""
         latest = self.latest()
         assert self.origin is not None
+        self._arrange()
         if self.silhouettes:
             views, ball = self.agreed(_spread(self.views(), _MOST_FRAMED))
             framing = Framing(dataclasses.replace(ball, radius=ball.radius * _ROOM), self.origin)
@@ -142,19 +148,37 @@ class VolumeMemory(ViewMemory):
         """
         if not self.silhouettes:
             return None
+        guess = self._guess if guessed else None
+        guess = None if self._arrange() else guess
         views, ball = self.agreed(self.views())
         carver = carving.Carver(views, ball, self.support)
-        grid = carver.carve(cells, self._guess if guessed else None)
+        grid = carver.carve(cells, guess)
         surface = surface_of(grid, views) if grid else None
         if surface is None:
             self._notices = [_NOTHING_LEFT]
         elif left_out := len(self.silhouettes) - len(views):
             self._notices = [f"{left_out} of the masks contradict the others, and are left out"]
-        return surface
+        return self.stage.to_scale(surface) if surface and self.stage else surface
 
     def notices(self) -> list[str]:
         new, self._notices = self._notices, []
         return new
+
+    def as_placed(self, frame: Frame) -> Frame:
+        return self.stage.as_placed(frame) if self.stage else frame
+
+    def _shown(self, frame: Frame) -> tuple[Pixels, Pose]:
+        return _around_object(frame), frame.pose
+
+    def _arrange(self) -> bool:
+        """Returns whether the cameras have moved."""
+        stage = self.stage
+        if not (stage and stage.arrange(self.silhouettes)):
+            return False
+        self.support, self.near = stage.support, stage.near
+        if stage.turntable:
+            self.correct(lambda silhouette: stage.camera(silhouette.given), stage.in_metres)
+        return stage.turntable is not None
 
     def _keep(self, frame: Frame) -> bool:
         if not all(
@@ -172,6 +196,8 @@ class VolumeMemory(ViewMemory):
             raise InputError("either every frame of an object has a position, or none has")
         self.base_frame = frame.base_frame
         kept.append(silhouette)
+        if frame.staging and self.stage is None:
+            self.stage = Stage(frame.staging, silhouette.has_position)
         if len(kept) > MOST_VIEWS:
             ahead = np.array([each.given.axes[2] for each in kept])
             nearest = np.sort(np.arccos((ahead @ ahead.T).clip(-1, 1)), axis=1)[:, 1:3]
@@ -190,3 +216,16 @@ def _spread(views: list[PlacedView], count: int) -> list[PlacedView]:
         nearest[chosen] = np.inf
         chosen.append(int(nearest.argmin()))
     return [views[index] for index in sorted(chosen)]
+
+
+def _around_object(frame: Frame) -> Pixels:
+    """In RGBA: the frame if it is square, or else the square round its object."""
+    height, width = frame.size
+    if height == width or frame.mask is None:
+        return frame.image()
+    left, top, across, down = cv2.boundingRect(frame.mask)
+    scale = FULL / (1.15 * max(across, down, 1))
+    shift = [FULL / 2 - scale * (left + across / 2), FULL / 2 - scale * (top + down / 2)]
+    transform = np.column_stack([np.eye(2) * scale, shift])
+    parts = [cv2.warpAffine(part, transform, (FULL, FULL)) for part in (frame.pixels, frame.mask)]
+    return np.dstack(parts).astype(np.uint8)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -48,9 +49,11 @@ class CameraNode(Follower):
             self.create_service(Trigger, service, self._on_background, callback_group=group)
 
     def not_ready_reason(self) -> str:
-        if not self.publishers_of(self.rig.image_topic):
-            return f"nothing publishes {self.topic(self.rig.image_topic)}"
-        return self._robot.not_ready_reason() or self._backdrop.lack()
+        for topic in (self.rig.image_topic, *self.rig.layer_topics):
+            if not self.publishers_of(topic):
+                return f"nothing publishes {self.topic(topic)}"
+        objects = self._capture.objects
+        return self._robot.not_ready_reason() or (objects.lack() if objects else "")
 
     def live_facts(self) -> dict[str, str]:
         """With the frames that the results are in, or would be if an episode began now."""
@@ -58,6 +61,8 @@ class CameraNode(Follower):
         with contextlib.suppress(InputError):  # The first frame's refusal names it.
             layout = poses.layout if self.running else poses.present_layout()
             facts |= {"fixed_frame": layout.fixed_frame, "camera_frame": layout.camera_frame}
+            if objects := self._capture.objects:
+                facts["fixed_frame"] = objects.frame_name
         return facts
 
     def warning(self) -> str:
@@ -83,6 +88,10 @@ class CameraNode(Follower):
             capture.hear_joints(message, self.rig_time(), self.now_ns() / 1e9)
 
         self.while_running(*self._watch_camera(self._on_image), timer=self.every(TICK, self._check))
+        for topic in rig.layer_topics:
+            assert capture.objects
+            hear = functools.partial(capture.objects.hear, topic)
+            self.while_running(self.follow(Image, topic, hear, 2))
         if rig.feedback:
             self.while_running(self.follow_joints(on_joints))
 
@@ -114,7 +123,10 @@ class CameraNode(Follower):
         if self.running:
             response.message = "an episode is running"
             return response
-        rig = dataclasses.replace(self.rig, feedback=False, command_joints=(), settle=0.0)
+        jointless: dict[str, Any] = {"command": "trajectory", "viewpoints": None}
+        rig = dataclasses.replace(
+            self.rig, feedback=False, command_joints=(), settle=0.0, **jointless
+        )
         capture = Capture(rig, self._lenses, None, History(lag=self._history.lag), live=True)
         capture.want(Pose(0.0, 0.0), self.rig_time())
         done = Future()
@@ -157,6 +169,10 @@ class CameraNode(Follower):
             self.fail(str(fault))
             return
         if frame and self.running:
+            if self._capture.objects and (unread := self._capture.objects.unread_links):
+                self.complain(
+                    f"cannot read the shapes of {', '.join(unread)}: they may count as object"
+                )
             age_ns = 0 if frame.time is None else round((self.rig_time() - frame.time) * 1e9)
             self._stamp = next_stamp(max(0, self.now_ns() - age_ns), self._stamp)
             self._sent = messages.glimpse(

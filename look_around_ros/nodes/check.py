@@ -34,6 +34,8 @@ class CheckNode(GraphNode):
     """Its work is one generator, which a timer steps, so that a signal can always hold the rig."""
 
     def __init__(self, graph: Graph, move: bool, write: Path | None, **options: Any) -> None:
+        if move and graph.rig.is_arm:
+            raise InputError("--move is for a head's two axes: an arm moves only as it was taught")
         super().__init__("check", graph, **options)
         self._write, self._inspection = write, Inspection(self)
         self._commands = CommandPublisher(self) if move else None

@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from builtin_interfaces.msg import Duration
+from geometry_msgs.msg import PoseStamped
 from rclpy.duration import Duration as Timeout
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray
@@ -24,6 +25,7 @@ TYPES = {
     "array": Float64MultiArray,
     "joint_state": JointState,
     "float": Float64,
+    "pose": PoseStamped,
 }
 
 _REPEAT = 0.01

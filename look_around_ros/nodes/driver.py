@@ -3,6 +3,7 @@
 import math
 import time
 from collections import deque
+from pathlib import Path
 from typing import Any
 
 from sensor_msgs.msg import JointState
@@ -14,10 +15,14 @@ from look_around_ros.nodes.commands import CommandPublisher, tell_joints, tick_p
 from look_around_ros.nodes.follower import Follower
 from look_around_ros.nodes.health import WATCH_PERIOD
 from look_around_ros.nodes.limits import Limits
+from look_around_ros.nodes.planner import PlannerLink
 from look_around_ros.rig.driver import Driver, Motion
 from look_around_ros.rig.gate import NOT_HOMED
 from look_around_ros.rig.protocol import MOVING, RETURNING, EpisodeState, read_pose, stamp_ns
+from look_around_ros.rig.taught_driver import TaughtDriver
 from look_around_ros.settings.graph import Graph
+from look_around_ros.settings.rig import POSE
+from look_around_ros.settings.viewpoints import Viewpoints
 
 _OVERTIME = 0.5
 """Seconds past the budget at which a head that has fallen behind its route is braked."""
@@ -26,7 +31,8 @@ _OVERTIME = 0.5
 class DriverNode(Follower):
     def __init__(self, graph: Graph | None = None, **options: Any) -> None:
         super().__init__("driver", graph, **options)
-        self._limits, self._commands = Limits(self), CommandPublisher(self)
+        self._limits = Limits(self)
+        self._commands = PlannerLink(self) if self.rig.command == POSE else CommandPublisher(self)
         self._arrived = self.publisher("arrived")
         self._driver: Driver | None = None
         self._joints: Any = None
@@ -55,13 +61,21 @@ class DriverNode(Follower):
         return super().live_facts() | {"motion": self._reported.value}
 
     def begin(self, state: EpisodeState) -> None:
-        limits, earlier = self._limits, self._driver
-        parked = earlier.parked if earlier and not self.rig.feedback else None
-        self._driver = Driver(self.rig, limits.head(), self._commands.send, parked, limits.stops())
+        self._driver = self._new_driver()
         self._unanswered, self._overdue = None, math.inf
         if self.rig.feedback and not self._joints:
             self._joints = self.follow_joints(self._on_joints)
         self._tick_again(resting=False)
+
+    def _new_driver(self) -> Driver:
+        rig, head, commands, earlier = self.rig, self._limits.head(), self._commands, self._driver
+        if isinstance(commands, PlannerLink):
+            return commands.driver(head)
+        if rig.viewpoints:
+            viewpoints = Viewpoints.read(Path(rig.viewpoints).expanduser(), rig.joints)
+            return TaughtDriver(rig, head, commands.send, viewpoints)
+        parked = earlier.parked if earlier and not rig.feedback else None
+        return Driver(rig, head, commands.send, parked, self._limits.stops())
 
     def end(self, reason: str, state: EpisodeState | None) -> None:
         if self._driver:

@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -26,6 +27,8 @@ from look_around_ros.rig.gate import NOT_HOMED
 from look_around_ros.rig.joints import JointTracker
 from look_around_ros.rig.mounting import find_mount, settings_fit, zero
 from look_around_ros.rig.protocol import stamp_ns
+from look_around_ros.rig.taught_driver import viewpoint_at
+from look_around_ros.settings.viewpoints import Viewpoints
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"
 _LARGE_FRAME = 500_000
@@ -231,6 +234,9 @@ class Inspection:
             yield Finding(FAIL, "limits", obstacle)
             return
         head = self.limits.head()
+        if self.rig.is_arm:
+            yield self._viewpoint()
+            return
         try:
             if not self.joints.missing:
                 turns.place(self.joints, turns.joint_limits(self.rig, head), self.limits.stops())
@@ -240,6 +246,18 @@ class Inspection:
             yield Finding(OK, "limits", f"pan {head.pan}, tilt {head.tilt}")
         for name, other in self.limits.unclear().items():
             yield Finding(WARN, "limits", other.explanation(name))
+
+    def _viewpoint(self) -> Finding:
+        rig = self.rig
+        if rig.viewpoints is None or self.joints.missing:
+            return Finding(OK, "limits", "those of the viewpoints or of the planner")
+        viewpoints = Viewpoints.read(Path(rig.viewpoints).expanduser(), rig.joints)
+        try:
+            name = viewpoint_at(viewpoints, self.joints.angles, rig.tolerance)
+        except Fault as fault:
+            return Finding(FAIL, "limits", str(fault))
+        others = len(viewpoints.ways_from(name)) - 1
+        return Finding(OK, "limits", f"at viewpoint {name}, from which moves lead to {others} more")
 
     def _poses(self) -> Iterator[Finding]:
         try:

@@ -1,6 +1,7 @@
 """Building ROS messages."""
 
 import array
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,13 @@ from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import Float32MultiArray, Header, MultiArrayDimension
 
 from look_around_ros.errors import InputError
+from look_around_ros.geometry.camera import Camera
 from look_around_ros.geometry.neck import OPTICAL
 from look_around_ros.rig.calibration import Calibration
+from look_around_ros.rig.chains import quaternion
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.glimpse_parts import placement_values
+from look_around_ros.rig.layers import millimetres
 from look_around_ros.rig.protocol import ScoresLabel
 from look_around_ros.settings.motion import Pose
 
@@ -67,15 +71,25 @@ def glimpse(
         f"{home}/placement": JointState(header=fixed, name=[*values], position=[*values.values()]),
         f"{home}/pose": pose(frame.pose, fixed),
     }
+    if frame.depth is not None:
+        sent[f"{home}/depth"] = image(millimetres(frame.depth), head, "16UC1")
+    if frame.hidden is not None:
+        sent[f"{home}/hidden"] = image(frame.hidden * np.uint8(255), head)
     if frame.position:
-        from pytransform3d.batch_rotations import quaternions_from_matrices
-
-        full = sent[f"{home}/camera_pose"] = PoseStamped(header=fixed)
-        at, turn = full.pose.position, full.pose.orientation
-        at.x, at.y, at.z = frame.position
-        rotations = (frame.aim.rotation() @ OPTICAL)[None]
-        turn.w, turn.x, turn.y, turn.z = quaternions_from_matrices(rotations)[0].tolist()
+        camera = Camera.of(frame.pose, frame.lens, frame.roll, frame.position)
+        if frame.mask is None:
+            camera = dataclasses.replace(camera, axes=(frame.aim.rotation() @ OPTICAL).T)
+        sent[f"{home}/camera_pose"] = camera_pose(camera, fixed)
     return sent
+
+
+def camera_pose(camera: Camera, head: Header) -> PoseStamped:
+    """Of its optical frame."""
+    message = PoseStamped(header=head)
+    at, turn = message.pose.position, message.pose.orientation
+    at.x, at.y, at.z = camera.position.tolist()
+    turn.x, turn.y, turn.z, turn.w = quaternion(camera.axes.T)
+    return message
 
 
 def scores(label: ScoresLabel, candidates: NDArray[np.float32]) -> Float32MultiArray:

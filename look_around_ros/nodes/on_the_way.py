@@ -16,6 +16,7 @@ from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.moving.capture import MovingCapture, Timing
 from look_around_ros.rig.moving.passage import Passage
 from look_around_ros.rig.protocol import MOVING, EpisodeState, next_stamp, stamp_ns
+from look_around_ros.rig.turning import Turning
 
 _BURST, _SPACING = 3, 0.04
 """Frames that have waited go out a few at a time, so that they overflow no subscriber's queue."""
@@ -29,7 +30,7 @@ class FrameSender:
         topics = (topic for topic in TOPICS if topic.partition("/")[0] == "frame")
         self._publishers = {topic: node.publisher(topic) for topic in topics}
         self._timing = Timing()
-        self._parts: tuple[Capture, Passage] | None = None
+        self._parts: tuple[Capture, Passage | Turning] | None = None
         self._queue: deque[Frame] = deque()
         self._stamp, self._due, self._first_stop = 0, 0.0, math.inf
 
@@ -41,7 +42,10 @@ class FrameSender:
     def begin(self, state: EpisodeState, capture: Capture) -> None:
         self._node.facts.pop("still", None)
         self._first_stop = math.inf
-        if state.capture == MOVING:
+        if state.capture == MOVING and capture.objects:
+            self._parts = capture, Turning(capture)
+            self.tick()
+        elif state.capture == MOVING:
             moving = MovingCapture(capture.rig, self._lenses, capture.poses, self._timing)
             self._parts = capture, Passage(capture, self._history, moving)
             self.tick()
@@ -56,7 +60,7 @@ class FrameSender:
         self._ask(lambda passage: passage.offer(message, stamp / 1e9, age, node.rig_time()))
 
     def tick(self) -> None:
-        self._ask(Passage.placed)
+        self._ask(lambda passage: passage.placed())
 
     def stop(self) -> None:
         """A still glimpse was taken."""
@@ -64,7 +68,7 @@ class FrameSender:
         self._ask(lambda passage: passage.stop(now))
         self._first_stop = min(self._first_stop, now)
 
-    def _ask(self, question: Callable[[Passage], list[Frame]]) -> None:
+    def _ask(self, question: Callable[[Passage | Turning], list[Frame]]) -> None:
         node = self._node
         if self._parts is None:
             return

@@ -27,9 +27,10 @@ from look_around_ros.nodes.goal_display import GoalDisplay
 from look_around_ros.nodes.labels import Labeller
 from look_around_ros.nodes.view import View
 from look_around_ros.rig.frame import Frame
-from look_around_ros.rig.glimpse_parts import FRAME_PARTS, PARTS, GlimpseParts, StampedFrame
+from look_around_ros.rig.glimpse_parts import FRAME_PARTS, LAYERS, PARTS, GlimpseParts, StampedFrame
 from look_around_ros.rig.protocol import LOOKING, MOVING, EpisodeState, ScoresLabel, finding_rows
 from look_around_ros.sequencer.agent_work import AgentWork, rehearse
+from look_around_ros.sequencer.taught import taught_space
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import ENDLESS_HEAD
 
@@ -68,7 +69,7 @@ class ReconstructionNode(Follower):
             self.publisher("scores"),
         )
         self._display.announce(View.of(self, self.rig.looks_at))
-        for part in PARTS:
+        for part in (*PARTS, *LAYERS.values()):
             self.listen(part, functools.partial(self._on_part, part))
         save = self.topic("look_around/save")
         self.create_service(Trigger, save, self._on_save, callback_group=ReentrantCallbackGroup())
@@ -80,9 +81,12 @@ class ReconstructionNode(Follower):
 
     def begin(self, state: EpisodeState) -> None:
         self._work, self._unused, self._glimpses = None, None, 0
+        space = taught_space(self.rig, state.head, self._agent)
         focus = tuple(angle for region in self._goal_display.regions for angle in region)
         purpose, self._prepared = dataclasses.replace(self.graph.purpose, focus=focus), False
-        self._work = work = AgentWork(self._agent, self.graph.choice, state, self._out, purpose)
+        self._work = work = AgentWork(
+            self._agent, self.graph.choice, state, self._out, purpose, space
+        )
         self._submit(work.prepare, functools.partial(self._on_prepared, work))
         if state.capture == MOVING:
             on_part = functools.partial(self._on_frame_part, work, GlimpseParts(FRAME_PARTS))

@@ -39,7 +39,10 @@ class RecorderNode(Follower):
         super().__init__("recorder", graph, **options)
         self._queue: Waiting = queue.SimpleQueue()
         self._writer = ThreadPoolExecutor(1)
-        self._error, self._streams = "", (self.rig.image_topic, "look_around/frame")
+        self._error, self._streams = (
+            "",
+            (self.rig.image_topic, *self.rig.layer_topics, "look_around/frame"),
+        )
         self._unheard: dict[str, tuple[str, Any]] = {}
         # From the outset, so that an earlier episode's latched glimpse is not taken for a new one.
         for name in (*GLIMPSE_TOPICS, *FRAME_PARTS, "move", "arrived", "scores"):
@@ -51,7 +54,8 @@ class RecorderNode(Follower):
         path = fresh_name(Path(self.graph.options.out).expanduser() / name)
         self._writer.submit(self._write, path, self._queue, state.episode)
         frames = CompressedImage if rig.compressed else Image
-        for topic, kind in ((rig.image_topic, frames), (rig.camera_info_topic, CameraInfo)):
+        kinds = {rig.image_topic: frames, rig.camera_info_topic: CameraInfo}
+        for topic, kind in (kinds | dict.fromkeys(rig.layer_topics, Image)).items():
             self.while_running(self.follow(kind, topic, self._taker(topic, kind), 5, raw=True))
         self.while_running(
             self.follow_joints(self._taker(rig.joint_states_topic, JointState), raw=True)

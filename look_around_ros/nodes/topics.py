@@ -26,6 +26,8 @@ TOPICS: dict[str, tuple[Any, QoSProfile]] = {
     "arrived": (JointState, CONTROL),
     "glimpse": (Image, RESULT),
     "glimpse/camera_info": (CameraInfo, RESULT),
+    "glimpse/depth": (Image, RESULT),
+    "glimpse/hidden": (Image, RESULT),
     "glimpse/pose": (JointState, RESULT),
     "glimpse/placement": (JointState, RESULT),
     "glimpse/camera_pose": (PoseStamped, RESULT),

@@ -14,6 +14,7 @@ from look_around_ros.nodes.topics import CONTROL
 from look_around_ros.nodes.world_hand import Hand
 from look_around_ros.nodes.world_poses import WorldPoses
 from look_around_ros.nodes.world_truth import WorldTruth
+from look_around_ros.settings.world import DEPTH_TOPIC
 from look_around_ros.simulation.physics.filming import Filming
 from look_around_ros.simulation.physics.world import World
 
@@ -34,9 +35,7 @@ class WorldTopics:
         if self._own_clock:
             self._clock = node.create_publisher(Clock, node.topic("/clock"), 1)
         if node.graph.world and node.graph.world.sim_depth:
-            self._depth = node.create_publisher(
-                Image, node.topic("depth/image_raw"), node.image_qos
-            )
+            self._depth = node.create_publisher(Image, node.topic(DEPTH_TOPIC), node.image_qos)
         if self.world.robot.drives:
             node.create_subscription(Twist, node.topic("cmd_vel"), self._on_twist, CONTROL)
         if node.graph.options.autostart and node.rig.looks_at.has_mask:

@@ -63,7 +63,7 @@ class LensSource:
     def calibration(self, size: tuple[int, int]) -> Calibration:
         """For images of `size`. Raises InputError if nothing describes a scene's camera.
 
-        An object's view does not depend on the lens, which serves only to undo distortion.
+        For an object there is a guess, since a turntable's pictures tell the lens.
         """
         try:
             return self._described(size)
@@ -71,6 +71,13 @@ class LensSource:
             if self._stored or self.rig.looks_at.camera_turns:
                 raise
             return Calibration(Lens(0.3 * size[1] / size[0], 0.3), size)
+
+    def describes(self, size: tuple[int, int]) -> bool:
+        """Whether `calibration` is more than a guess."""
+        try:
+            return bool(self._described(size))
+        except InputError:
+            return False
 
     def _described(self, size: tuple[int, int]) -> Calibration:
         if self._stated and not self._stored:

@@ -11,10 +11,11 @@ from look_around_ros.rig.appearance import Appearance
 from look_around_ros.rig.base_watch import PATIENCE, BaseWatch
 from look_around_ros.rig.calibration import LensSource
 from look_around_ros.rig.camera_lag import LONGEST_LAG, History, Lag, View
-from look_around_ros.rig.camera_poses import CameraPoses
+from look_around_ros.rig.camera_poses import CameraPoses, Placement
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.rig.frame_clock import FrameClock
 from look_around_ros.rig.joints import STILL, JointTracker
+from look_around_ros.rig.object_frames import ObjectFrames, Pending
 from look_around_ros.rig.pauses import RunningTime
 from look_around_ros.rig.rectify import rectify
 from look_around_ros.rig.separation import Backdrop
@@ -23,6 +24,8 @@ from look_around_ros.rig.setups import REAL_TURN, setup_of
 from look_around_ros.rig.transforms import Transforms
 from look_around_ros.settings.motion import ENDLESS_HEAD, Pose
 from look_around_ros.settings.rig import Rig
+
+_LONGEST_SEPARATION = 50.0
 
 
 class _Fit(NamedTuple):
@@ -34,6 +37,7 @@ class _Fit(NamedTuple):
     """Most likely."""
     latest: float
     """When it can have been exposed at the latest."""
+    stamp: float
 
 
 class Capture:
@@ -54,12 +58,16 @@ class Capture:
         A `live` head, unlike a recorded one, waits for its frame. If it is `ticked`, its owner
         calls `check` every `pauses.TICK`, and a longer gap means that the process was not running.
         """
-        self.rig, self._lenses, self._backdrop, self._live = rig, lenses, backdrop, live
+        self.rig, self._lenses, self._live = rig, lenses, live
         self._notices_pauses = live and ticked
         self.setup = setup_of(rig)
         self.joints = JointTracker(rig)
         self.poses = CameraPoses(rig, transforms)
         self._base = BaseWatch(self.poses)
+        self.objects = None
+        if backdrop and rig.looks_at.has_mask:
+            may_block = not self._notices_pauses
+            self.objects = ObjectFrames(rig, lenses, backdrop, self.poses.transforms, may_block)
         self._fit: _Fit | None = None
         self.clock = FrameClock(rig.latency)
         self.pose: Pose | None = None
@@ -88,6 +96,8 @@ class Capture:
         self._keep_time(now)
         self.pose, self._since, self._paused_before = pose, now, self._running.paused
         self.is_unplaced = False
+        if self.objects:
+            self.objects.new_rest()
         self.waiting = f"no frame on {self.rig.image_topic}"
         self._refusal, self._known_wait, self._fit = "", 0.0, None
         if not self.rig.feedback:
@@ -110,6 +120,8 @@ class Capture:
         self._keep_time(now)
         if hasattr(image, "header"):
             self.poses.image_frame = image.header.frame_id
+            if self.objects:
+                self.objects.image_frame = image.header.frame_id
         dated = self.clock.exposure(stamp, age, now)
         exposed = min(dated, self._running.earliest(now) - self.clock.latency)
         self._history.repeats.hear(image.data, now)
@@ -126,7 +138,7 @@ class Capture:
             self.waiting = self._doubt(look, self.pose, age, now)
             if not (self.waiting or self._fit):
                 times = (now - age,) * 2 if self.clock.believes(age) else (exposed, now)
-                self._fit = _Fit(pixels, look, *times)
+                self._fit = _Fit(pixels, look, *times, stamp)
             return self._take_if_placed(self.pose, now)
         except InputError as error:
             self.waiting = self._refusal = str(error)
@@ -136,6 +148,8 @@ class Capture:
         """Raises Fault once a frame is overdue. Time in which we did not run is not counted."""
         self._keep_time(now)
         self.watch_base(now)
+        if self.rig.segmenter and self.objects and self.objects.is_separating:
+            self._known_wait = min(self._waited(now), _LONGEST_SEPARATION)
         allowed = 5 * self.rig.timeout + self.rig.latency + self._known_wait
         if self.pose is not None and self._waited(now) > allowed:
             reason = self._refusal or self.waiting
@@ -155,7 +169,7 @@ class Capture:
         running, joints = self._running, self.joints
         if self._lag.start == -math.inf:
             self._lag.not_moved_by(now, running.paused)
-        if not joints.missing:
+        if not (joints.missing or self.rig.is_arm):
             self._first_pose = self._first_pose or joints.pose
         if self._head_unmoved:
             self._lag.not_moved_by(running.earliest(joints.heard), running.paused)
@@ -220,7 +234,8 @@ class Capture:
             return ""
         if complaint := self.joints.complaint(now):
             return complaint
-        if ENDLESS_HEAD.distance(self.joints.pose, pose) > 2 * STILL or self._stop > exposed:
+        away = not self.rig.is_arm and ENDLESS_HEAD.distance(self.joints.pose, pose) > 2 * STILL
+        if away or self._stop > exposed:
             return "the head moved after it had arrived"
         if self._running.earliest(self.joints.heard) < exposed:
             return "the joint states are older than the frames"
@@ -293,17 +308,30 @@ class Capture:
         if (placement := poses.at(placed_at, gaze)) is None:
             self.waiting = poses.lack(placed_at, gaze)
             return None
-        calibration = self._lenses.calibration((fit.pixels.shape[0], fit.pixels.shape[1]))
-        pixels, lens = rectify(fit.pixels, calibration, poses.upright_deg)
-        pixels, lens = self.setup.glimpse(pixels, lens, self._backdrop)
+        try:
+            frame = self._frame(fit, placement)
+        except Pending as pending:
+            self.waiting = str(pending)
+            return None
         poses.taken(placed_at, gaze)
         self._lag.taken(self._taken is not None and self._turned(pose) and not self._base_moved)
-        self._real_turn = self.setup.least_turn(lens)
+        self._real_turn = self.setup.least_turn(frame.lens)
         history = self._history
         if history.noisy is not False:
             history.noisy = self._settling.noisy
         history.latest, self.pose, self._taken = View(fit.look.appearance, pose, now), None, now
-        return placement.frame(pixels, lens, fit.exposed)
+        return frame
+
+    def _frame(self, fit: _Fit, placement: Placement) -> Frame:
+        if self.objects:
+            if self.poses.awaited and self._taken is None:
+                raise Pending(self.poses.awaited)
+            pose = placement.pose
+            return self.objects.at_rest(fit.pixels, pose, fit.stamp, fit.exposed, self._stop)
+        calibration = self._lenses.calibration((fit.pixels.shape[0], fit.pixels.shape[1]))
+        return placement.frame(
+            *rectify(fit.pixels, calibration, self.poses.upright_deg), fit.exposed
+        )
 
 
 def _pixels(image: Any) -> Pixels:

@@ -35,6 +35,14 @@ def transform_of_origin(xyz: Array, rpy: Array) -> Array:
     return transform(active_matrices_from_extrinsic_euler_angles(0, 1, 2, rpy), xyz)
 
 
+def quaternion(rotation: Array) -> list[float]:
+    """Its x, y, z and w."""
+    from pytransform3d.batch_rotations import quaternions_from_matrices
+
+    w, x, y, z = quaternions_from_matrices(rotation[None])[0].tolist()
+    return [x, y, z, w]
+
+
 def inverse(transforms: Array) -> Array:
     back = transforms[..., :3, :3].swapaxes(-1, -2)
     return transform(back, -(back @ transforms[..., :3, 3:])[..., 0])

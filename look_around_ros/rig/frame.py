@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from look_around_ros.errors import InputError
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.neck import Aim, Neck
+from look_around_ros.rig.staging import Staging
 from look_around_ros.settings.motion import Pose
 
 Pixels = NDArray[np.uint8]
@@ -39,6 +40,8 @@ class Frame:
     """How the head aimed the camera, unless its own pan and tilt are simply the `pose`."""
     hidden: NDArray[np.bool_] | None = None
     """[H, W] where something else, such as a gripper, may be in front of the object."""
+    staging: Staging | None = None
+    """Of a real object. Without it, the camera is taken to be exactly as stated."""
 
     def __post_init__(self) -> None:
         """Takes any array of bytes, such as a flipped or read-only view, and any pair of angles."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from pathlib import Path
 from typing import NamedTuple
 
 from look_around_ros.errors import InputError
@@ -11,6 +12,9 @@ from look_around_ros.rig.turntable_mounting import check_turntable
 from look_around_ros.rig.urdf import Urdf, axis, link, vector
 from look_around_ros.settings.motion import Head, Range
 from look_around_ros.settings.rig import Axis, Rig
+from look_around_ros.settings.viewpoints import Viewpoints
+
+_PLANNED_ELEVATIONS = (15.0, 75.0)
 
 
 class OtherReading(NamedTuple):
@@ -31,6 +35,8 @@ class OtherReading(NamedTuple):
 def resolve_head(rig: Rig, description: str | None) -> Head:
     """Raises InputError where a joint's limits are given nowhere, or the URDF cannot be obeyed."""
     urdf, fixed = Urdf(description, rig.description_topic), math.radians(rig.fixed_tilt or 0)
+    if rig.is_arm:
+        return _arm_head(rig, urdf)
     ranges = {"tilt": Range(fixed, fixed)}
     if rig.looks_at.camera_turns:
         _check_neck(rig, urdf)
@@ -78,6 +84,23 @@ def unclear_limits(rig: Rig, urdf: Urdf) -> dict[str, OtherReading]:
             if low > given[0] + 1e-6 or high < given[1] - 1e-6:
                 found[name] = OtherReading(low, high, " and ".join(remedies))
     return found
+
+
+def _arm_head(rig: Rig, urdf: Urdf) -> Head:
+    """In the camera's turn and elevation. Each viewpoint must be within the URDF's limits."""
+    speed = min(math.radians(rig.speed), *map(urdf.speed, rig.joints))
+    if rig.viewpoints is None:
+        fixed = None if rig.fixed_tilt is None else (rig.fixed_tilt, rig.fixed_tilt)
+        pan = Range.from_degrees(*rig.pan_limits) if rig.pan_limits else Range()
+        tilt = Range.from_degrees(*fixed or rig.tilt_limits or _PLANNED_ELEVATIONS)
+        return Head(pan, tilt, speed, rig.pause)
+    viewpoints = Viewpoints.read(Path(rig.viewpoints).expanduser(), rig.joints)
+    for joint in rig.joints:
+        for low, high in urdf.travel(joint):
+            for name in viewpoints.taught:
+                if not low <= viewpoints.angles(name)[joint] <= high:
+                    raise InputError(f"at viewpoint {name}, {joint} is outside the URDF's limits")
+    return Head(speed=speed, pause=rig.pause)
 
 
 def _check_neck(rig: Rig, urdf: Urdf) -> None:

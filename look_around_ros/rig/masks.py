@@ -1,4 +1,4 @@
-"""Tells an object from the empty scene, in small square pictures whose corners it never reaches."""
+"""Tells an object from the empty scene, in pictures whose corners it hardly reaches."""
 
 from typing import Any
 
@@ -14,9 +14,9 @@ Mask = NDArray[np.bool_]
 SIZE = 256
 _STEPS = np.linspace(-1, 1, SIZE) ** 2
 CORNERS: Mask = _STEPS[:, None] + _STEPS > 1
-BLACK_SCENE = np.zeros((SIZE, SIZE, 3), np.uint8)
 DIFFERENT, _MOST_TOLERANCE = 14, 40
 """Levels by which some channel must differ from the background: in a clean and a noisy picture."""
+OTHER_SIZE = "the background picture has another size than the frames: take it again"
 LEAST_AREA = 100
 """Pixels. An agent sees this as less than two of its own."""
 _DARK, _CLIPPED = 10, 245
@@ -32,12 +32,16 @@ class OtherSceneError(InputError):
     """The picture's corners do not show the empty scene."""
 
 
-def shrink(square: Pixels) -> Pixels:
-    return np.asarray(cv2.resize(square, (SIZE, SIZE), interpolation=cv2.INTER_AREA), np.uint8)
+def shrink(picture: Pixels) -> Pixels:
+    """Squeezed to a small square."""
+    return np.asarray(cv2.resize(picture, (SIZE, SIZE), interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def object_mask(here: Pixels, empty: Pixels) -> Mask:
-    """Where the object is. Raises NoObjectError or OtherSceneError."""
+def object_mask(here: Pixels, empty: Pixels) -> tuple[Mask, Pixels]:
+    """About where the object is, and `empty` in the light of `here`.
+
+    Raises NoObjectError or OtherSceneError.
+    """
     # What was clipped in the empty scene may have been any brighter than it seemed.
     clipped = _clipped(empty)
     gain = exposure_gain(here, empty)
@@ -53,13 +57,58 @@ def object_mask(here: Pixels, empty: Pixels) -> Mask:
         raise NoObjectError("no object found")
     if differs[CORNERS].mean() > 0.3:
         raise OtherSceneError("the scene around the object does not match the background picture")
-    mask = (opened(differs) | unexplained).view(np.uint8)
-    closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _KERNEL, iterations=2)
+    return _closed(opened(differs) | unexplained), expected
+
+
+def outlined(here: Pixels, expected: Pixels, empty: Pixels, near: Mask) -> Mask:
+    """Exactly where the object is, within what is `near` it. These may have any one size."""
+    highest = cv2.max(expected, _clipped(empty))
+    limit = tolerance(shrink(here), shrink(expected))
+    closed = _closed(near & (_outside(here, expected, highest, 3) > limit))
     # Smoothing adds a rim of backdrop, which would pass for a dark object's brightest face.
-    contrast = _outside(here, expected, cv2.max(expected, clipped), 1)
+    contrast = _outside(here, expected, highest, 1)
     mostly_object = 2 * contrast > cv2.dilate(contrast, _KERNEL, iterations=2)
-    inner = cv2.erode(closed, _KERNEL, iterations=2) > 0
-    return np.asarray(inner | ((closed > 0) & mostly_object))
+    return np.asarray(~grown(~closed, 2) | (closed & mostly_object))
+
+
+def main_parts(mask: Mask) -> Mask:
+    """The largest and most central parts, without pinholes."""
+    if not mask.any():
+        return mask
+    reach = max(2, max(mask.shape) // 100)
+    count, groups = parts(grown(mask, reach))
+    sizes = np.bincount(groups[mask], minlength=count)
+    down, across = (np.exp(-2 * np.linspace(-1, 1, side) ** 2) for side in mask.shape)
+    weights = np.bincount(groups[mask], np.outer(down, across)[mask], count)
+    mask = mask & (weights >= 0.2 * weights.max())[groups]
+    for _ in range(2):  # First specks, and then holes.
+        labels = parts(mask)[1]
+        mask = ~(mask & (np.bincount(labels.ravel()) > 0.001 * sizes.max())[labels])
+    return mask
+
+
+def parts(mask: Mask) -> tuple[int, Any]:
+    """The number of labels, and each pixel's. What is not in the mask has 0."""
+    return cv2.connectedComponents(mask.view(np.uint8))
+
+
+def touching(mask: Mask, other: Mask) -> Mask:
+    """The connected parts of `mask` that overlap `other`."""
+    count, labels = parts(mask)
+    return np.asarray((np.bincount(labels[mask & other], minlength=count) > 0)[labels])
+
+
+def grown(mask: Mask, pixels: int) -> Mask:
+    return np.asarray(cv2.dilate(mask.view(np.uint8), _KERNEL, iterations=pixels) > 0)
+
+
+def convex_hull(mask: Mask) -> Mask:
+    corners = cv2.convexHull(cv2.findNonZero(mask.view(np.uint8)))
+    return np.asarray(cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), corners, (1,)) > 0)
+
+
+def _closed(mask: Mask) -> Mask:
+    return ~grown(~grown(mask, 2), 2)
 
 
 def exposure_gain(here: Pixels, empty: Pixels) -> list[float]:

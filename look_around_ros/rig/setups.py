@@ -3,12 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 
-from look_around_ros.geometry import object_views
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.rig.appearance import Appearance, Comparison
-from look_around_ros.rig.frame import Pixels
 from look_around_ros.rig.joints import STILL
-from look_around_ros.rig.separation import Backdrop
 from look_around_ros.settings.rig import Rig
 from look_around_ros.settings.subjects import OBJECT, SCENE
 
@@ -47,10 +44,6 @@ class Setup(ABC):
     def least_turn(self, lens: Lens) -> float:
         """The smallest turn that must show through this lens."""
 
-    @abstractmethod
-    def glimpse(self, pixels: Pixels, lens: Lens, backdrop: Backdrop | None) -> tuple[Pixels, Lens]:
-        """The part of an upright picture that an agent gets, and its lens."""
-
 
 class TurningCamera(Setup):
     shows_all_motion = True
@@ -70,9 +63,6 @@ class TurningCamera(Setup):
     def least_turn(self, lens: Lens) -> float:
         play = 2 * STILL + math.radians(max(self._rig.backlash))
         return min(REAL_TURN, play + math.radians(min(lens.fov_deg)) / 15)
-
-    def glimpse(self, pixels: Pixels, lens: Lens, backdrop: Backdrop | None) -> tuple[Pixels, Lens]:
-        return pixels, lens
 
 
 class TurningObject(Setup):
@@ -94,9 +84,6 @@ class TurningObject(Setup):
 
     def least_turn(self, lens: Lens) -> float:
         return REAL_TURN
-
-    def glimpse(self, pixels: Pixels, lens: Lens, backdrop: Backdrop | None) -> tuple[Pixels, Lens]:
-        return (backdrop.cut_out(pixels), object_views.LENS) if backdrop else (pixels, lens)
 
 
 def setup_of(rig: Rig) -> Setup:

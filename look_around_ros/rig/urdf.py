@@ -35,6 +35,9 @@ class Urdf:
         """Those that joints join."""
         return {link(j, side) for j in self.joints.values() for side in ("parent", "child")} - {""}
 
+    def link_elements(self) -> list[Element]:
+        return self._robot.findall("link")
+
     def leader(self, name: str) -> tuple[str, float, float]:
         """The joint whose angle gives this one's, and by which multiplier and offset."""
         multiplier, offset = 1.0, 0.0

@@ -12,6 +12,7 @@ import numpy as np
 from look_around_ros.agents.base import Agent
 from look_around_ros.explorer import Decision
 from look_around_ros.geometry.lens import Lens
+from look_around_ros.geometry.spaces import Space
 from look_around_ros.goals.making import Context, goal_for, prepared
 from look_around_ros.moving_explorer import (
     REVISION_PERIOD,
@@ -47,6 +48,7 @@ class AgentWork:
         state: EpisodeState,
         out: Path,
         launched: Purpose,
+        space: Space | None = None,
     ) -> None:
         purpose = launched.changed_by(state.purpose)
         if state.purpose.since:
@@ -55,7 +57,14 @@ class AgentWork:
         goal = goal_for(purpose, choice.goal, Context(out, choice.device, example=example))
         self.regions, moving = purpose.regions, state.capture == MOVING
         self.explorer = make_explorer(
-            agent, choice, state.head, state.budget, state.episode, goal=goal, moving=moving
+            agent,
+            choice,
+            state.head,
+            state.budget,
+            state.episode,
+            goal=goal,
+            moving=moving,
+            space=space,
         )
         self._about = {"agent": choice.agent, "goal": choice.goal, "episode": state.episode}
         self.folder = EpisodeFolder(out / Path(state.episode).name, self.explorer, self._about)

@@ -122,7 +122,7 @@ def explore(
     goal = prepared(goal_for(purpose, choice.goal, context))
     budget = purpose.budget(choice, budget, subject)
     explorer = make_explorer(
-        agent, choice, head, budget, 0, file.recorded, goal, file.memory, moving
+        agent, choice, head, budget, 0, file.recorded, goal, file.memory, moving, file.space
     )
     name = path.absolute().stem if subject.seen_in_patches else scene_name(path)
     folder = EpisodeFolder(out / name, explorer, about)

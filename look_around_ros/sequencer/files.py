@@ -3,11 +3,13 @@
 import dataclasses
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from PIL import Image
 from torch import Tensor
 
+from look_around_ros.agents.base import Agent
 from look_around_ros.errors import InputError
 from look_around_ros.geometry import object_views, patches
 from look_around_ros.geometry.lens import Lens
@@ -16,14 +18,18 @@ from look_around_ros.geometry.spaces import Space
 from look_around_ros.memory.base import Memory
 from look_around_ros.memory.patches import PatchMemory
 from look_around_ros.memory.sphere import SphereMemory
+from look_around_ros.memory.volume import VolumeMemory
 from look_around_ros.rig.frame import Frame
 from look_around_ros.sequencer.photographed import PhotographedScene
+from look_around_ros.sequencer.photographed_object import PhotographedObject
 from look_around_ros.settings.camera import DEFAULT_FOV, IdealCamera
 from look_around_ros.settings.motion import Pose
+from look_around_ros.settings.scan import ScanSettings
 from look_around_ros.settings.subjects import OBJECT, PHOTO, SCENE, Subject
 from look_around_ros.simulation.objects import MeshCamera
 from look_around_ros.worlds.captures import read_capture
 from look_around_ros.worlds.images import as_photo, read_image
+from look_around_ros.worlds.object_captures import ObjectCapture
 from look_around_ros.worlds.object_files import photographs
 from look_around_ros.worlds.objects import KEPT
 from look_around_ros.worlds.panorama import PanoramaWorld
@@ -44,6 +50,8 @@ class ViewedFile:
     """[1, C] the candidates that can be seen, if the file has holes."""
     memory: Memory | None = None
     """A new one, if the agent's usual one would not fit the file."""
+    space: Space | None = None
+    """Likewise."""
 
 
 def open_file(
@@ -55,6 +63,17 @@ def open_file(
         PHOTO: lambda: _patches(path, camera, device),
     }
     return openers[subject]()
+
+
+def open_object_capture(
+    folder: Path, camera: IdealCamera, scan: ScanSettings, agent: Agent[Any]
+) -> ViewedFile:
+    """An agent without a volume gets the square photograph nearest to each view of its grid."""
+    if not isinstance(agent.new_memory(), VolumeMemory):
+        return _photographs(folder, camera, scan)
+    frames = ObjectCapture(read_capture(folder), camera.fov, scan)
+    shown = PhotographedObject(frames, camera, agent.device)
+    return ViewedFile(folder, shown.camera, shown.look, space=shown.space)
 
 
 def _mesh(path: Path, camera: IdealCamera, up: str | None) -> ViewedFile:
@@ -97,10 +116,10 @@ def _panorama(path: Path, camera: IdealCamera, device: torch.device) -> ViewedFi
     )
 
 
-def _photographs(folder: Path, camera: IdealCamera) -> ViewedFile:
+def _photographs(folder: Path, camera: IdealCamera, scan: ScanSettings | None = None) -> ViewedFile:
     by_cell = {
         object_views.nearest_cell(*pose): Frame(pixels, pose, object_views.LENS)
-        for pose, pixels in photographs(folder)
+        for pose, pixels in photographs(folder, scan)
     }
     within = [f.pose for f in by_cell.values() if camera.head.holds(*f.pose)]
     if camera.fixed_tilt is not None:  # A photograph serves for the nearest kept elevation.

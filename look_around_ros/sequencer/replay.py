@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from look_around_ros.agents.checkpoint import load_chosen
@@ -23,18 +23,14 @@ from look_around_ros.sequencer.machine import Sequencer
 from look_around_ros.sequencer.recorded_way import has_frames_on_the_way, stops_of
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.choices import AgentChoice
-from look_around_ros.settings.file_kinds import PAN_TILT, Layout
 from look_around_ros.settings.motion import ENDLESS_HEAD, Head, Pose
 from look_around_ros.settings.purpose import NO_PURPOSE, Purpose
 from look_around_ros.settings.rig import Rig
+from look_around_ros.settings.scan import ScanSettings
 from look_around_ros.settings.subjects import Subject
 from look_around_ros.worlds.captures import Capture
+from look_around_ros.worlds.object_captures import ObjectCapture
 from look_around_ros.worlds.scene_captures import SceneCapture
-
-FRAMES_OF: dict[Layout, Callable[[Capture, tuple[float, float] | None], Iterable[Frame]]] = {
-    PAN_TILT: SceneCapture,
-}
-"""Every photograph of a capture folder as a frame, given the field of view that the user stated."""
 
 
 class _Recording(Source):
@@ -115,12 +111,13 @@ def replay_capture(
     out: Path,
     sweep: bool = False,
     purpose: Purpose = NO_PURPOSE,
+    scan: ScanSettings | None = None,
 ) -> Path:
     """One episode of every photograph, in the table's order. Returns its folder."""
-    if capture.layout not in FRAMES_OF:
-        raise InputError(f"{capture.folder} shows an object: use `look-around explore`")
     subject, budget = capture.layout.subject, Budget(MOST_GLIMPSES)
-    frames = iter(FRAMES_OF[capture.layout](capture, fov))
+    frames = iter(
+        ObjectCapture(capture, fov, scan) if subject.has_mask else SceneCapture(capture, fov)
+    )
     source = _Recording(next(frames), frames)
     choice = AgentChoice(agent or subject.default_agent, "one-view", device)
     loaded, goal = load_chosen(choice, budget, subject), _goal(purpose, subject, device, out)

@@ -16,6 +16,9 @@ from look_around_ros.settings.simulation import SimSettings
 from look_around_ros.settings.subjects import rig_subject_named
 from look_around_ros.settings.world import WorldSettings
 
+_REAL_VIEWS = 8
+"""Real masks have flaws, and to outvote them takes more views than a rendered object needs."""
+
 
 @dataclass(frozen=True)
 class GraphOptions(Settings):
@@ -77,6 +80,10 @@ class Graph:
         shown = subject_of_file(str(values.get("scene", "")))
         default = rig_subject_named(str(values.get("subject", shown))).default_rig
         rig = load_rig(options.rig or (world.rig if world else default), Rig.own(values))
+        if sim and rig.is_arm and not (world and rig.viewpoints):
+            raise InputError("a simulated arm needs a world and viewpoints: it has no planner")
+        if world and rig.looks_at.has_mask:
+            world, rig = world.sharing_depth(rig)
         if world and simulation:
             world.refuse_misfits(rig, simulation)
         if sim and rig.looks_at.has_mask:
@@ -93,6 +100,8 @@ class Graph:
                 raise InputError("capture moving needs driver_node, and driver is false")
             choice = dataclasses.replace(choice, capture="still")
         budget, purpose = Budget(**Budget.own(values)), Purpose(**Purpose.own(values))
+        if budget == Budget() and choice.agent == "volume" and (world or not sim):
+            budget = Budget(glimpses=_REAL_VIEWS)
         purpose.refuse_misfits(choice, rig.looks_at)
         return cls(
             dataclasses.replace(options, sim=sim, autostart=autostart),

@@ -12,13 +12,21 @@ from look_around_ros.files import check_format, named_file, shipped
 from look_around_ros.settings.camera import CameraSettings
 from look_around_ros.settings.fields import setting
 from look_around_ros.settings.motion import Pose, Range
+from look_around_ros.settings.scan import ScanSettings
 from look_around_ros.settings.subjects import RIG_SUBJECTS, RigSubject, rig_subject_named
 
 FORMAT = 1
 BLACK = "black"
 _STEADYING_AND_CAPTURE = 0.15
 """Seconds that a glimpse takes on a real rig, besides motion, settling and latency."""
-_FOR_OBJECTS = ("region", "background")
+_FOR_OBJECTS = (
+    *("region", "background", "depth_topic", "mask_topic", "object_frame", "object_position"),
+    *ScanSettings.kinds(),
+)
+POSE = "pose"
+"""The `command` that asks a planner for camera poses."""
+_FOR_HEADS = ("pan_joint", "pan_sign", "pan_offset", "tilt_joint", "tilt_sign", "tilt_offset")
+_FOR_REACH = ("pan_limits", "tilt_limits", "fixed_tilt")
 _FOR_TILT = ("tilt_joint", "tilt_sign", "tilt_offset", "tilt_limits")
 
 
@@ -41,7 +49,7 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Rig(CameraSettings):
+class Rig(CameraSettings, ScanSettings):
     """A file in config/rigs. Limits are in pan and tilt, after sign and offset."""
 
     format: int = setting(FORMAT, "version of this file's format")
@@ -72,16 +80,22 @@ class Rig(CameraSettings):
     )
 
     command: str = setting(
-        "trajectory", "the type of command", choices=("trajectory", "array", "joint_state", "float")
+        "trajectory",
+        "the type of command; pose asks a motion planner for camera poses",
+        choices=("trajectory", "array", "joint_state", "float", POSE),
     )
     command_topic: str = setting(
-        "joint_trajectory", "may hold {controller} and, for float, {joint}"
+        "joint_trajectory",
+        "may hold {controller} and, for float, {joint}; for pose it is next_pose",
     )
     controller: str | None = setting(
         None, "the controller's name in command_topic; of several with spaces, the active one obeys"
     )
     command_joints: tuple[str, ...] = setting(
         (), "all the controller's joints in its order, if not pan then tilt; the others are held"
+    )
+    viewpoints: str | None = setting(
+        None, "a file from `look-around teach`: an arm then moves only among these", metavar="FILE"
     )
     feedback: bool = setting(True, "false for a stepper that reports no angle")
     home: bool = setting(
@@ -110,7 +124,7 @@ class Rig(CameraSettings):
     region: tuple[float, float, float, float] | None = setting(
         None,
         "the part of the picture that holds the object, in shares of its width and height; "
-        "the largest central square unless given",
+        "all of it unless given",
         within=(0, 1),
         metavar=("LEFT", "TOP", "RIGHT", "BOTTOM"),
     )
@@ -119,6 +133,18 @@ class Rig(CameraSettings):
         "a file in which the `background` service keeps its picture between runs, "
         "or black for a plain black backdrop",
         metavar="FILE",
+    )
+    depth_topic: str | None = setting(
+        None, "depth that is aligned with the images: it marks the object, and gives its scale"
+    )
+    mask_topic: str | None = setting(
+        None, "an Image of your own that marks the object, with the stamp of the camera's"
+    )
+    object_frame: str | None = setting(
+        None, "a TF frame in which the object does not move, if the URDF does not tell"
+    )
+    object_position: tuple[float, float, float] | None = setting(
+        None, "of the object's middle in that frame, in metres", metavar=("X", "Y", "Z")
     )
     base_frame: str = setting("base_link", "the frame on which the head stands")
     camera_frame: str = setting(
@@ -145,6 +171,8 @@ class Rig(CameraSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_format("the rig", self.format, FORMAT)
+        if self.is_arm:
+            self._check_arm()
         moved = [axis.joint for axis in self.axes]
         if len(set(moved)) < len(moved):
             raise InputError(f"pan_joint and tilt_joint are both {self.pan_joint}")
@@ -161,6 +189,28 @@ class Rig(CameraSettings):
         if self.region and (self.region[0] >= self.region[2] or self.region[1] >= self.region[3]):
             raise InputError("region must be LEFT TOP RIGHT BOTTOM, with some size")
 
+    def _check_arm(self) -> None:
+        what = "viewpoints" if self.viewpoints else "command pose"
+        if self.looks_at.camera_turns:
+            raise InputError(f"a rig with {what} must have subject object")
+        if not (self.command_joints and self.feedback and self.poses == "robot"):
+            raise InputError(
+                f"a rig with {what} needs command_joints, feedback and the robot's poses"
+            )
+        if self.viewpoints and self.command in ("joint_state", POSE):
+            raise InputError(f"viewpoints need straight moves, which command {self.command} lacks")
+        if self.command == POSE and not (self.object_position or self.camera_distance):
+            raise InputError("command pose needs object_position or camera_distance")
+
+    @property
+    def is_arm(self) -> bool:
+        """Whether its poses are the camera's turn and elevation, and not two joints' angles."""
+        return bool(self.viewpoints) or self.command == POSE
+
+    @property
+    def layer_topics(self) -> list[str]:
+        return [topic for topic in (self.depth_topic, self.mask_topic) if topic]
+
     @property
     def looks_at(self) -> RigSubject:
         return rig_subject_named(self.subject)
@@ -172,7 +222,9 @@ class Rig(CameraSettings):
 
     @property
     def axes(self) -> tuple[Axis, ...]:
-        """Pan and, unless it is fixed, tilt."""
+        """Pan and, unless it is fixed, tilt. Of an arm, its first joint stands in."""
+        if self.is_arm:
+            return (Axis(self.command_joints[0], 1, 0.0),)
         pan = Axis(self.pan_joint, self.pan_sign, math.radians(self.pan_offset))
         tilt = Axis(self.tilt_joint, self.tilt_sign, math.radians(self.tilt_offset))
         return (pan, tilt) if self.fixed_tilt is None else (pan,)
@@ -185,6 +237,8 @@ class Rig(CameraSettings):
     @property
     def command_topics(self) -> list[str]:
         """For float, one a joint. Otherwise one a controller, and each gets every command."""
+        if self.command == POSE and not self.states("command_topic"):
+            return ["next_pose"]
         names = (self.controller or "").split() or [""]
         topics = [self.command_topic.replace("{controller}", name.strip("/")) for name in names]
         if self.command == "float":
@@ -213,6 +267,8 @@ class Rig(CameraSettings):
                 "is for objects, and this rig is for scenes",
             ),
             (self.fixed_tilt is not None, _FOR_TILT, "has no effect beside fixed_tilt"),
+            (self.is_arm, _FOR_HEADS, "has no effect on an arm with viewpoints or command pose"),
+            (bool(self.viewpoints), _FOR_REACH, "has no effect beside viewpoints"),
             (self.feedback, ("home",), "is only for a rig without feedback"),
             (not self.feedback, ("failed_reading", "backlash"), "has no effect without feedback"),
             (
@@ -231,8 +287,8 @@ class Rig(CameraSettings):
     def pose(self, angles: Mapping[str, float]) -> Pose:
         """The pose at these joint angles."""
         moved = [axis.to_pose(angles[axis.joint]) for axis in self.axes]
-        if self.fixed_tilt is not None:
-            moved.append(math.radians(self.fixed_tilt))
+        if len(moved) < 2:
+            moved.append(math.radians(self.fixed_tilt or 0))
         return Pose(*moved)
 
     def angles(self, pose: Pose) -> dict[str, float]:
@@ -249,7 +305,7 @@ def load_rig(name: str, overrides: Mapping[str, Any]) -> Rig:
             raise InputError(f"{key} {why}")
     paths: dict[str, Any] = {
         key: str(path.parent / Path(getattr(rig, key)).expanduser())
-        for key in ("calibration", "background")
+        for key in ("calibration", "background", "viewpoints")
         if getattr(rig, key) not in (None, BLACK) and key not in overrides
     }
     return dataclasses.replace(rig, **paths)

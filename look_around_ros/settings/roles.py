@@ -14,7 +14,7 @@ _PEERS = {"driver", "record"}
 """These decide whose heartbeats an episode needs."""
 _AXES = {
     *("pan_joint", "pan_sign", "pan_offset", "tilt_joint", "tilt_sign", "tilt_offset"),
-    "fixed_tilt",
+    *("fixed_tilt", "viewpoints"),
 }
 _FEEDBACK = {"feedback", "failed_reading", "joint_states_topic", "command_joints", "timeout"}
 _LIMITS = {
@@ -24,24 +24,38 @@ _LIMITS = {
 _COMMANDS = {"command", "command_topic", "controller", "command_joints"}
 _IMAGES = {"image_topic", "camera_info_topic"}
 _ROBOT = {"description_topic", "tf_topic", "odom_topic"}
+_OBJECT = {"object_frame", "object_position", "camera_distance"}
+_ARM = {"viewpoints", "command", "command_joints", *_OBJECT}
 _CAPTURE = {
     *("fov", "calibration", "rectified", "camera_roll", "latency", "backlash", "settle"),
     *("region", "background", "base_frame", "camera_frame", "fixed_frame", "poses", "max_drive"),
     *_ROBOT,
+    *_OBJECT,
+    *("depth_topic", "mask_topic", "object_height", "segmenter"),
 }
 _IN_EPISODES = _GRAPH | _PEERS
 
 ROLE_SETTINGS: dict[str, set[str]] = {
     "policy": _IN_EPISODES
+    | _ARM
     | _AXES
     | _LIMITS
     | {*Budget.kinds(), *Purpose.kinds(), "latency", "timeout", "autostart"}
     | {"agent", "policy", "goal", "capture", "command", "feedback", "tolerance", "return_to_start"},
-    "driver": _IN_EPISODES | _AXES | _LIMITS | _FEEDBACK | _COMMANDS | {"tolerance", "home"},
-    "camera": _IN_EPISODES | _AXES | _FEEDBACK | _IMAGES | _CAPTURE | {"speed"},
+    "driver": _IN_EPISODES
+    | _AXES
+    | _LIMITS
+    | _FEEDBACK
+    | _COMMANDS
+    | {"tolerance", "home", "fixed_frame", *_ROBOT, *_OBJECT},
+    "camera": _IN_EPISODES | _AXES | _FEEDBACK | _IMAGES | _CAPTURE | _ARM | {"speed"},
     "reconstruction": _IN_EPISODES
-    | {*AgentChoice.kinds(), *Purpose.kinds(), "out", "recogniser", "fov", "base_frame"},
-    "recorder": _IN_EPISODES | _IMAGES | _ROBOT | {"out", "joint_states_topic"},
+    | {*AgentChoice.kinds(), *Purpose.kinds(), "out", "recogniser", "fov", "base_frame"}
+    | _ARM,
+    "recorder": _IN_EPISODES
+    | _IMAGES
+    | _ROBOT
+    | {"out", "joint_states_topic", "depth_topic", "mask_topic"},
     "start": _IN_EPISODES | {"autostart", "once"},
     "replay": _GRAPH
     | _AXES

@@ -10,6 +10,7 @@ from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.rig import Rig
 from look_around_ros.settings.simulation import SimSettings
 
+DEPTH_TOPIC = "depth/image_raw"
 Vector = tuple[float, float, float]
 
 
@@ -79,6 +80,13 @@ class WorldSettings(Settings):
     def rig(self) -> str:
         """The shipped rig that fits."""
         return f"sim_{self.world}"
+
+    def sharing_depth(self, rig: Rig) -> tuple["WorldSettings", Rig]:
+        """A rig for objects uses the world's depth, and the world has it if the rig wants it."""
+        if not (self.sim_depth or rig.depth_topic == DEPTH_TOPIC):
+            return self, rig
+        rig = dataclasses.replace(rig, depth_topic=rig.depth_topic or DEPTH_TOPIC)
+        return dataclasses.replace(self, sim_depth=True), rig
 
     def refuse_misfits(self, rig: Rig, simulation: SimSettings) -> None:
         if rig.looks_at.camera_turns != self.setup.drives:

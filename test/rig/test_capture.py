@@ -218,7 +218,7 @@ def test_what_keeps_an_object_from_being_cut_out_is_the_episodes_reason(live, mo
     def refuse(backdrop, pixels):
         raise kind("no object found")
 
-    monkeypatch.setattr(Backdrop, "cut_out", refuse)
+    monkeypatch.setattr(Backdrop, "mask", refuse)
     graph = live(rig="turntable", timeout=0.3)
     graph.start()
     graph.until(lambda: graph.state.status == "fault")

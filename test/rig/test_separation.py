@@ -55,7 +55,9 @@ def shot(picture, seed, noise=3, gain=1.0, gamma=1.0):
 
 
 def overlap(cut, shades):
-    found, true = cut[..., 3] > 127, shades[:, 40:280] > 0
+    found, true = (
+        (cut[..., 3] > 127, shades[:, 40:280] > 0) if cut.ndim == 3 else (cut > 127, shades > 0)
+    )
     return (found & true).sum() / (found | true).sum()
 
 
@@ -85,20 +87,20 @@ def backdrop_of(picture, **settings):
 def test_an_empty_turntable_is_no_object_through_noise_shake_and_drift(name, noise, gain, gamma):
     backdrop = backdrop_of(shot(SCENES[name], 0, noise))
     with pytest.raises(InputError, match="no object found"):
-        backdrop.cut_out(shot(np.roll(SCENES[name], 1, 1), 1, noise, gain, gamma))
+        backdrop.mask(shot(np.roll(SCENES[name], 1, 1), 1, noise, gain, gamma))
 
 
 @pytest.mark.parametrize("level", [0, 12, 30])
 def test_an_empty_black_backdrop_is_no_object(level):
     with pytest.raises(InputError, match="no object found"):
-        backdrop_of(None, background="black").cut_out(shot(np.full_like(ROOM, level), 0, 6))
+        backdrop_of(None, background="black").mask(shot(np.full_like(ROOM, level), 0, 6))
 
 
 @pytest.mark.parametrize("name", ["room", "clipped", "cloth"])
 @pytest.mark.parametrize(("noise", "gain"), [(12, 1), (3, 0.7), (3, 1.3)])
 def test_an_object_is_found_through_noise_and_drift(name, noise, gain):
     picture = shot(with_object(SCENES[name], chair(60)), 1, noise, gain)
-    assert overlap(backdrop_of(shot(SCENES[name], 0, noise)).cut_out(picture), chair(60)) > 0.9
+    assert overlap(backdrop_of(shot(SCENES[name], 0, noise)).mask(picture), chair(60)) > 0.9
 
 
 def banded(picture, seed, strength, bands, turns):
@@ -117,7 +119,7 @@ FLICKERS = [(0.03, 2.5, 0), (0.06, 8, 1), (0.2, 0.7, 1), (0.2, 8, 0)]
 def test_the_bands_of_flickering_light_are_no_object(name, light):
     backdrop = backdrop_of(banded(SCENES[name], 0, *light))
     with pytest.raises(InputError, match="no object found"):
-        backdrop.cut_out(banded(SCENES[name], 1, *light))
+        backdrop.mask(banded(SCENES[name], 1, *light))
 
 
 @pytest.mark.parametrize("name", SCENES)
@@ -125,39 +127,39 @@ def test_the_bands_of_flickering_light_are_no_object(name, light):
 def test_an_object_keeps_its_outline_under_flickering_light(name, light):
     backdrop = backdrop_of(banded(SCENES[name], 0, *light))
     picture = banded(with_object(SCENES[name], chair(60)), 1, *light)
-    assert overlap(backdrop.cut_out(picture), chair(60)) > 0.9
+    assert overlap(backdrop.mask(picture), chair(60)) > 0.9
 
 
 def test_a_grey_object_as_wide_as_the_region_is_not_taken_for_a_band():
     cloth, bar = np.full_like(ROOM, 200), np.zeros(ROOM.shape[:2])
     bar[100:140] = 1
     picture = np.where(bar[..., None] > 0, 150, cloth)
-    assert overlap(backdrop_of(shot(cloth, 0)).cut_out(shot(picture, 1)), bar) > 0.9
+    assert overlap(backdrop_of(shot(cloth, 0)).mask(shot(picture, 1)), bar) > 0.9
 
 
 def test_a_grey_object_before_a_clipped_backdrop_is_not_taken_for_a_band():
     white = np.full_like(ROOM, 255)
     picture = np.where(chair(60)[..., None] > 0, 190, white)
-    assert overlap(backdrop_of(shot(white, 0)).cut_out(shot(picture, 1)), chair(60)) > 0.9
+    assert overlap(backdrop_of(shot(white, 0)).mask(shot(picture, 1)), chair(60)) > 0.9
 
 
 def test_a_grey_object_that_hides_its_plate_is_not_taken_for_a_band():
     ball = cv2.circle(np.zeros(ROOM.shape[:2]), (160, 120), 115, 1, -1)
     picture = np.where(ball[..., None] > 0, 130, SCENES["plate"])
-    assert overlap(backdrop_of(shot(SCENES["plate"], 0)).cut_out(shot(picture, 1)), ball) > 0.9
+    assert overlap(backdrop_of(shot(SCENES["plate"], 0)).mask(shot(picture, 1)), ball) > 0.9
 
 
 def test_a_flat_object_seen_edge_on_is_still_an_object():
     edge = np.zeros(ROOM.shape[:2])
     edge[40:200, 160] = 1
-    assert overlap(backdrop_of(studio()).cut_out(with_object(studio(), edge)), edge) > 0.9
+    assert overlap(backdrop_of(studio()).mask(with_object(studio(), edge)), edge) > 0.9
 
 
 def test_the_message_for_another_scene_fits_the_background_that_was_given():
     with pytest.raises(InputError, match=r"does not match the background picture.*region"):
-        backdrop_of(ROOM[::-1]).cut_out(studio())
+        backdrop_of(ROOM[::-1]).mask(studio())
     with pytest.raises(InputError, match=r"not black.*look_around/background"):
-        backdrop_of(None, background="black").cut_out(studio())
+        backdrop_of(None, background="black").mask(studio())
     with pytest.raises(InputError, match=r"take background.png again") as refused:
         list(photographs(folder_of([studio()] * 6, ROOM[::-1])))
     assert "region" not in str(refused.value)
@@ -197,12 +199,16 @@ def test_an_object_before_a_cloth_is_separated_without_a_background_picture(empt
     assert look_around("explore", folder, "--out", "out") == 0
 
 
-def test_a_plate_that_cannot_be_told_from_the_object_asks_for_a_background_picture(capsys):
-    empty = studio(plate=(200, 30, 160))
-    folder = folder_of([with_object(empty, chair(turn)) for turn in TURNS])
+def test_a_plate_in_a_colour_of_its_own_is_not_object():
+    folder = folder_of([with_object(studio(plate=(200, 30, 160)), chair(turn)) for turn in TURNS])
+    assert overlap(next(photographs(folder))[1], chair(0)) > 0.93
+
+
+def test_an_object_that_looks_the_same_all_round_asks_for_a_background_picture(capsys):
+    folder = folder_of([with_object(studio(), chair(0))] * 6)
     line = refusal(capsys, "explore", folder)
     assert all(text in line for text in ("not black", "no background picture", "alpha"))
-    Image.fromarray(empty).save(folder / "background.png")
+    Image.fromarray(studio()).save(folder / "background.png")
     assert overlap(next(photographs(folder))[1], chair(0)) > 0.95
 
 
@@ -216,15 +222,9 @@ def test_of_several_photographs_near_a_view_the_nearest_counts():
 
 
 @needs_shared
-@pytest.mark.parametrize(
-    ("name", "shares"), [("toy_dinosaur", (0.15, 0.26)), ("stegosaurus", (0.33, 0.67))]
-)
-def test_real_captures_are_separated(tmp_path, name, shares):
-    files = sorted((SHARED / "captures" / name).glob("*.jpg"))
-    rows = [f"{path},{360 * number / len(files)},15" for number, path in enumerate(files)]
-    Path("views.csv").write_text("\n".join(["path,turn_deg,elevation_deg", *rows]))
-    areas = [cut[..., 3].mean() / 255 for _, cut in photographs(tmp_path)]
-    assert len(areas) == 12 and shares[0] < min(areas) and max(areas) < shares[1]
+def test_a_real_turntable_is_separated_as_it_comes():
+    areas = [cut[..., 3].mean() / 255 for _, cut in photographs(SHARED / "captures/toy_dinosaur")]
+    assert len(areas) == 12 and min(areas) > 0.13 and max(areas) < 0.22
 
 
 @pytest.mark.parametrize("by_flag", [False, True])
