@@ -81,6 +81,33 @@ class Search:
         return torch.from_numpy((columns * _TILTS + rows).astype(int))
 
 
+def crossings(motion: Kinematics, pose: Array, velocity: Array, ticks: int, view: Array) -> Array:
+    """[K, ticks, 2] routes that go some way towards one limit of the pan, and then cross over.
+
+    A search misses them, since they pay only at their end. `view` is a frame's extent.
+    """
+    rests = (0.0, 0.5, 1.2)  # Views of travel for which the tilt stays at each end.
+    kinds = np.array(list(itertools.product((-1, 1), (-1, 1), (0.3, 0.6, 1.0), rests)))
+    ways, first_share, insets = kinds[:, :2], kinds[:, 2], np.array([0.3 * view[0], 0.0])
+    patience = np.outer(kinds[:, 3], (0, view[0] / (motion.speed * motion.tick)))
+    middle = (motion.low + motion.high) / 2
+    ends = np.maximum(np.minimum((motion.high - motion.low) / 2, math.tau) - insets, 0)
+    turns = middle + ways * ends
+    turns[:, 0] = pose[0] + first_share * (turns[:, 0] - pose[0])
+    poses, velocities, routes = pose + 0 * ways, velocity + 0 * ways, []
+    waited = np.zeros_like(ways)
+    for tick in range(ticks):
+        waited = np.where((turns - poses) * ways < 1e-6, waited + 1, 0)
+        there = waited > patience
+        ways = np.where(there, -ways, ways)
+        turns = np.where(there, middle + ways * ends, turns)
+        wanted = ways * motion.stoppable((turns - poses) * ways)
+        velocities = motion.next_velocity(poses, velocities, wanted, ticks - tick)
+        poses = poses + velocities * motion.tick
+        routes.append(velocities)
+    return np.stack(routes, 1)
+
+
 @functools.lru_cache(maxsize=1)
 def _leaves(spared: Callable[[Tensor], Tensor], lens: Lens, height: int) -> Tensor:
     """[parts, views, cells] for views one column apart, in cells of twice the size."""

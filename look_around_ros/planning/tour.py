@@ -11,7 +11,7 @@ from look_around_ros.agents.base import Prospect
 from look_around_ros.geometry import sphere
 from look_around_ros.planning.descent import Descent
 from look_around_ros.planning.kinematics import Array, Kinematics
-from look_around_ros.planning.search import Search
+from look_around_ros.planning.search import Search, crossings
 from look_around_ros.planning.sight import Sight
 from look_around_ros.rig.route import STEP
 from look_around_ros.settings.motion import Head
@@ -79,6 +79,9 @@ def plan_tour(
     legs = {max(1, min(round(math.radians(leg) / travel), ticks // 2)) for leg in effort.legs}
     # The very best of a search differ only in their ends, so some lesser ones go on too.
     found = [search.routes(motion, passed, velocity, ticks, n, effort.width)[:36:4] for n in legs]
+    if not head.pan.continuous:
+        view = np.radians(sight.upright.fov_deg)
+        found.append(crossings(motion, passed[-1], velocity, ticks, view))
     routes = torch.from_numpy(np.concatenate(found)).float()
     errors = rough.errors(routes)
     if len(present):

@@ -156,3 +156,10 @@ def test_a_sweep_stops_while_the_light_is_poor(sweeper):
     lit = trip(sweeper, SWEEP, "cover", SMALL, exposure=lambda f: 0.03 if f.time < 3 else 0.001)
     assert within(SMALL, lit.seen(1.3 * PIXEL)) and lit.explorer.still_because is None
     assert len(lit.stops) < len(dim.stops)
+
+
+def test_between_wide_pan_limits_a_tour_turns_early_and_then_crosses_over(agent):
+    head = Head.from_degrees((-159, 159), (-46, 30), speed=45)
+    explorer = MovingExplorer(agent, "learned", head, Budget(seconds=7.5), memory=Dropping())
+    pans = np.degrees(explorer.see(Frame(BLANK, Pose(0, 0), LENS)).route.poses)[:, 0]
+    assert np.ptp(pans) > 190
