@@ -8,35 +8,11 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS 2")
 pytest.importorskip("look_around_msgs", reason="needs `make interfaces`, or a colcon build")
 
+from action_client import Client
 from action_msgs.msg import GoalStatus
-from look_around_msgs.action import Look
-from look_around_msgs.msg import Region
-from rclpy.action import ActionClient
 from sensor_msgs.msg import Image
 
 from helpers import index
-
-
-class Client:
-    def __init__(self, graph):
-        self.graph, self.feedback = graph, []
-        self._client = ActionClient(graph.node, Look, f"{graph.home}/look_around/look")
-        graph.ready()
-        graph.until(self._client.server_is_ready)
-
-    def send(self, **goal):
-        def hear(message):
-            self.feedback.append(message.feedback)
-
-        return self.answer(self._client.send_goal_async(Look.Goal(**goal), hear))
-
-    def answer(self, future):
-        self.graph.until(future.done)
-        return future.result()
-
-    def end(self, handle):
-        answer = self.answer(handle.get_result_async())
-        return answer.status, answer.result
 
 
 def test_a_goal_keeps_its_own_budget_returns_to_the_start_and_ends_after_saving(live):
@@ -104,13 +80,7 @@ def test_a_goal_that_is_invalid_or_cannot_be_served_moves_nothing_and_says_why(l
     for goal in ({"seconds": math.nan}, {"glimpses": -1}, {"since": "../elsewhere"}):
         assert not client.send(**goal).accepted
     graph.until(lambda: "no path" in graph.health["policy"].get("refused", ""))
-    for name, value in {
-        "find": "a red box",
-        "example": Image(height=1, width=1, step=3, encoding="rgb8", data=[0, 0, 0]),
-        "focus": [Region(pan_to_deg=30.0, tilt_to_deg=20.0)],
-        "since": "20270102-101500-a3e7",
-        "patrol": True,
-    }.items():
-        status, result = client.end(client.send(**{name: value}))
-        assert status == GoalStatus.STATUS_ABORTED and name in result.reason
+    assert not client.send(find="/home/me/cup.png").accepted
+    status, result = client.end(client.send(example=Image(height=9, width=9, encoding="rgb8")))
+    assert status == GoalStatus.STATUS_ABORTED and "cannot be in 0 bytes" in result.reason
     assert graph.state.status == "idle" and graph.commanded() == []

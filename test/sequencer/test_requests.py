@@ -3,17 +3,21 @@
 import math
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from look_around_ros.errors import InputError
+from look_around_ros.rig.example import unpack
 from look_around_ros.rig.peers import Heartbeat
+from look_around_ros.rig.protocol import EpisodeState
 from look_around_ros.sequencer.supervisor import Supervisor
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.graph import Graph
 from look_around_ros.settings.motion import Head
+from look_around_ros.settings.purpose import Purpose
 from look_around_ros.settings.request import Request
 
-from helpers import degrees
+from helpers import degrees, image_message
 
 HEAD = Head.from_degrees(pan=(-90, 90), tilt=(-30, 45))
 
@@ -21,13 +25,13 @@ HEAD = Head.from_degrees(pan=(-90, 90), tilt=(-30, 45))
 class Episode:
     """A supervisor, with nodes that have joined and say only what a test tells them to."""
 
-    def __init__(self, request, **settings):
+    def __init__(self, request, example=None, announce=lambda state: None, **settings):
         self.now, self.moves = 0.0, []
         graph = Graph.build({"rig": "generic"} | settings)
         self.supervisor = Supervisor(
-            graph, 0.0, lambda: 1, lambda state: None, lambda state, move: self.moves.append(move)
+            graph, 0.0, lambda: 1, announce, lambda state, move: self.moves.append(move)
         )
-        self.supervisor.start(HEAD, 0.0, Request.build(request))
+        self.supervisor.start(HEAD, 0.0, Request.build(request, example))
         self.facts = {role: {"episode": self.state.episode} for role in self.supervisor.peers.roles}
         self.wait(0.1)
 
@@ -61,6 +65,10 @@ class Episode:
         ({"capture": "still"}, {"seconds": 20}, Budget(seconds=20), "still"),
         ({}, {"capture": "still"}, Budget(glimpses=6), "still"),
         ({"capture": "still"}, {"capture": "moving"}, Budget(seconds=10), "moving"),
+        ({}, {"find": "a cup"}, Budget(glimpses=1000), "moving"),
+        ({"find": "a cup"}, {"glimpses": 9}, Budget(glimpses=9), "still"),
+        ({"focus": (0, 9, 0, 9)}, {"seconds": 5}, Budget(seconds=5), "moving"),
+        ({"goal": "lamp:Lamp"}, {"seconds": 5}, Budget(seconds=5), "still"),
         ({"driver": False}, {"seconds": 20}, Budget(seconds=20), "still"),
     ],
 )
@@ -83,6 +91,8 @@ def test_a_request_is_resolved_as_the_graphs_settings_are(settings, asked, budge
         {"since": ".."},
         {"since": "/out/earlier"},
         {"agent": "module:Class"},
+        {"detector": "module:function"},
+        {"find": "/home/me/cup.png"},
     ],
 )
 def test_an_invalid_request_is_refused_by_name(asked):
@@ -93,6 +103,19 @@ def test_an_invalid_request_is_refused_by_name(asked):
 def test_an_example_picture_has_a_largest_size():
     with pytest.raises(InputError, match="example"):
         Request.build({}, SimpleNamespace(height=5000, width=5000))
+
+
+def test_an_example_travels_only_until_the_nodes_have_joined():
+    example, states = np.arange(24, dtype=np.uint8).reshape(2, 4, 3), []
+    episode = Episode({}, image_message(example), states.append)
+    assert (unpack(EpisodeState.decode(states[0].encode()).example) == example).all()
+    assert episode.state.purpose.find and not episode.state.example
+
+
+@pytest.mark.parametrize("purpose", [{"detector": "os:abort"}, {"find": "a.png"}, {"since": "/a"}])
+def test_an_announcement_never_names_code_or_a_path(purpose):
+    with pytest.raises(InputError, match=next(iter(purpose))):
+        EpisodeState.decode(EpisodeState(purpose=Purpose(**purpose)).encode())
 
 
 def test_capture_moving_is_refused_with_a_users_own_driver():

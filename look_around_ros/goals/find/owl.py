@@ -23,7 +23,7 @@ with needs_extra("find"):
 MODEL = "google/owlvit-base-patch32"
 FOLDER_VARIABLE = "LOOK_AROUND_OWLVIT"
 """Names a folder that is read instead."""
-LEAST_SCORE, LEAST_LIKENESS = 0.1, 0.8
+LEAST_SCORE, LEAST_LIKENESS = 0.08, 0.62
 """For words, the model's own score. For an example, the cosine between the embeddings."""
 _CANVAS, _EXAMPLE_SIDES = (480, 640), (80, 160)
 """An example is shown to the model as things appear in a frame: small, and not stretched alone."""
@@ -61,7 +61,9 @@ class Owl:
 
     def _of_words(self, words: str) -> Tensor:
         owlvit = self._model.owlvit
-        tokens = self._processor.tokenizer([words], return_tensors="pt").to(owlvit.device)
+        article = "" if words.lower().split()[0] in ("a", "an", "the") else "a "
+        prompt = f"a photo of {article}{words}"
+        tokens = self._processor.tokenizer([prompt], return_tensors="pt").to(owlvit.device)
         most = owlvit.config.text_config.max_position_embeddings
         if (count := tokens["input_ids"].shape[1]) > most:
             raise InputError(f"find is too long for OWL-ViT: {count} tokens, and it reads {most}")

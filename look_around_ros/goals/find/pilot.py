@@ -24,6 +24,8 @@ _LEAST_LEG, _STOP_COST = 0.5, 0.3
 """Seconds: of a leg, so that the head can turn into it; of a stop, besides the head's pause."""
 _AHEAD, _KEPT = 40, 25
 """Steps: that a route reaches past its settled part; that this part may lie ahead of the head."""
+_PATIENCE = 30
+"""Steps for which a route is made longer without a sharp frame."""
 
 
 class SearchPilot:
@@ -37,6 +39,8 @@ class SearchPilot:
         """Where the head was sent straight."""
         self._route: Route | None = None
         self._sharp_frames = self._failures = 0
+        self._fed_at = (0, 0)
+        """The step of the route at which sharp frames had last come, and how many by then."""
 
     @property
     def wants_revision(self) -> bool:
@@ -80,6 +84,7 @@ class SearchPilot:
                 0
             ].numpy()
         self._route, self._stop, self._routed_to, self._sharp_frames = None, None, None, 0
+        self._fed_at = (0, 0)
 
     def has_centred(self, frame: Frame, roughly: bool = False) -> bool:
         """The hit that is chased, as nearly as the limits allow."""
@@ -119,7 +124,9 @@ class SearchPilot:
         passed = int(self._head.distance(places.latest.head_pose, kept.T).argmin())
         if beginning.ticks and wanted.any():
             wanted[wanted] = ~places.in_views(kept[passed:], wanted).any(0).numpy()
-        if not wanted.any():
+        if self._sharp_frames > self._fed_at[1]:
+            self._fed_at = beginning.ticks, self._sharp_frames
+        if not wanted.any() or beginning.ticks - self._fed_at[0] > _PATIENCE:
             return np.zeros((0, 2))
         speed = min(self._sharp_speed, _STRIDE * self._view / self._shutter.interval)
         head = dataclasses.replace(self._head, speed=speed)
