@@ -132,7 +132,7 @@ class _Nonsense(Exception):
 def _checked(answer: Any, height: int, width: int) -> Array:
     """Those of its boxes that have a positive score, cut to the picture."""
     try:
-        plain = answer.detach().cpu().double().numpy() if isinstance(answer, torch.Tensor) else answer
+        plain = answer.double().numpy(force=True) if isinstance(answer, torch.Tensor) else answer
         rows = np.array(plain if hasattr(plain, "shape") else list(plain), float)
     except (TypeError, ValueError, RuntimeError):
         raise _Nonsense(f"{reprlib.repr(answer)}, not {_ROWS}; [] means none") from None
