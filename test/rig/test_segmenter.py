@@ -8,10 +8,13 @@ from look_around_ros.rig.segmenter import Segmenter
 
 from staged import camera_at, overlap, shot
 
-transformers = pytest.importorskip("transformers")
+
+@pytest.fixture
+def transformers():
+    return pytest.importorskip("transformers")
 
 
-def test_of_the_models_masks_the_largest_that_is_no_backdrop_is_taken(tmp_path):
+def test_of_the_models_masks_the_largest_that_is_no_backdrop_is_taken(tmp_path, transformers):
     small = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 1, "mlp_dim": 32}
     config = transformers.SamConfig(
         vision_config=small | {"image_size": 64, "output_channels": 32, "num_pos_feats": 16},
@@ -33,6 +36,6 @@ def test_of_the_models_masks_the_largest_that_is_no_backdrop_is_taken(tmp_path):
     assert overlap(segmenter(pixels), true) > 0.85
 
 
-def test_a_folder_without_a_model_is_refused(tmp_path):
+def test_a_folder_without_a_model_is_refused(tmp_path, transformers):
     with pytest.raises(InputError, match="cannot load the segmenter"):
         Segmenter(str(tmp_path))
