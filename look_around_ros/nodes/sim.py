@@ -1,7 +1,6 @@
 """sim_node: stands in for a rig's hardware, behind the hardware's own topics."""
 
 import random
-import time
 from collections import deque
 from pathlib import Path
 from typing import Any
@@ -38,7 +37,7 @@ class SimNode(HardwareNode):
         self.camera = SimulatedCamera(rig, self.settings, renderer, self.head.pose_before)
         self._random = random.Random(self.settings.sim_seed)
         self._in_flight: deque[tuple[float, int, Pixels]] = deque()
-        self._advanced = self._exposed = time.monotonic()
+        self._advanced = self._exposed = self.rig_time()
         self.stand_in(describe_rig(rig, self.head), self._obey, self._tick)
         self.every(1 / self.settings.sim_rate, self._expose)
 
@@ -67,14 +66,13 @@ class SimNode(HardwareNode):
         self.head.obey(message, joint, self.now_ns())
 
     def _advance(self) -> None:
-        now = time.monotonic()
+        now = self.rig_time()
         self.head.advance(now - self._advanced)
         self._advanced = now
 
     def _tick(self) -> None:
         while (
-            self._in_flight
-            and self._in_flight[0][0] + self.settings.sim_latency <= time.monotonic()
+            self._in_flight and self._in_flight[0][0] + self.settings.sim_latency <= self.rig_time()
         ):
             _, exposed_ns, pixels = self._in_flight.popleft()
             self.publish_frame(pixels, self.camera.calibration, exposed_ns, self.now_ns())
