@@ -54,7 +54,9 @@ def glb(surface: Surface) -> bytes:
         metadata={"unit": _unit(surface)},
         process=False,
     )
-    return bytes(trimesh.exchange.gltf.export_glb(trimesh.Scene({"object": mesh}), True))
+    scene = trimesh.Scene()
+    scene.add_geometry(mesh, "object", "object")
+    return bytes(trimesh.exchange.gltf.export_glb(scene, True))
 
 
 def sides(surface: Surface) -> Pixels:

@@ -108,7 +108,7 @@ class VolumeAgent(Agent[VolumeState]):
         ]
         pixels, log_errors = (torch.cat(part)[:, :, None] for part in zip(*parts, strict=True))
         errors = GRID.rolled(log_errors.exp(), (state.origin / GRID.spacing[1]).round().long())
-        guessed = state.framing and GuessedSolid(solid, state.framing)
+        guessed = GuessedSolid(solid, state.framing) if state.framing else None
         return VolumePrediction(
             pixels.clamp(0, 1), errors, grid=GRID, origin=state.origin, guessed=guessed
         )
