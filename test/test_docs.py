@@ -51,7 +51,8 @@ def test_every_topic_is_documented():
     pytest.importorskip("rclpy", reason="needs ROS 2")
     from look_around_ros.nodes.topics import TOPICS, type_name
 
-    lines = (ROOT / "docs" / "nodes.md").read_text().splitlines()
+    pages = (ROOT / "docs" / name for name in ("nodes.md", "rviz.md"))
+    lines = [line for page in pages for line in page.read_text().splitlines()]
     for name, (kind, _) in TOPICS.items():
         written = type_name(kind).replace("/msg", "")
         assert any(f"`{name}`" in line and written in line for line in lines), name

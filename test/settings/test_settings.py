@@ -78,6 +78,7 @@ def test_every_shipped_recipe_loads():
         "lookaround",
         "recogniser",
         "simglim",
+        "volume",
     }
 
 
