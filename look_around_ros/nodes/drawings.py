@@ -17,7 +17,7 @@ from look_around_ros.results.gaze import Gaze, Lines
 from look_around_ros.results.viewpoints import Viewpoints
 from look_around_ros.settings.subjects import OBJECT, SCENE, Subject
 
-_MESH_CELLS = 48
+_MESH_CELLS = 40
 
 
 class Drawing:

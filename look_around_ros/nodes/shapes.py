@@ -17,9 +17,9 @@ from look_around_ros.results.viewpoints import box_edges
 
 _LINE_RADIUS, _LAYER = 1.93, 0.006
 _LINE_WIDTH, _CASING_WIDTH = 0.014, 0.032
-_FINE_LINE, _LETTERS = 0.002, 0.02
+_FINE_LINE, _LETTERS = 0.003, 0.035
 _BOX = (80, 230, 120)
-_GUESSED, _TINT = (255, 140, 40), 0.45
+_GUESSED = (255, 190, 130)
 
 
 def point_cloud(points: NDArray[np.float32], header: Header) -> PointCloud2:
@@ -59,11 +59,10 @@ def viewpoint_markers(lines: Lines, header: Header) -> list[Marker]:
 
 
 def surface_markers(surface: Surface, scale: float, header: Header) -> list[Marker]:
-    """The mesh, whose guessed parts are tinted, with its box and its size."""
+    """The mesh, whose guessed parts are pale orange, with its box and its size."""
     # RViz lights no mesh that has colours of its own.
-    light = 0.8 + 0.2 * surface.normals @ np.array([0.48, 0.36, 0.8])
-    tinted = (1 - _TINT) * surface.colours + _TINT * np.array(_GUESSED)
-    shades = np.where(surface.seen[:, None], surface.colours, tinted) * light[:, None]
+    light = 0.75 + 0.25 * surface.normals @ np.array([0.48, 0.36, 0.8])
+    shades = np.where(surface.seen[:, None], surface.colours, _GUESSED) * light[:, None]
     mesh = marker(Marker.TRIANGLE_LIST, "mesh", header, surface.vertices * scale, (255,) * 3, 1.0)
     corners = surface.faces.ravel().tolist()
     points, colours = mesh.points, [*map(rgba, shades.tolist())]
@@ -73,7 +72,7 @@ def surface_markers(surface: Surface, scale: float, header: Header) -> list[Mark
     edges = marker(Marker.LINE_LIST, "box", header, box_edges(box) * scale, _BOX, _FINE_LINE)
     size = marker(Marker.TEXT_VIEW_FACING, "size", header, np.zeros((0, 3)), _BOX, _LETTERS)
     x, y, z = np.multiply(box.centre, scale).tolist()
-    size.pose.position = Point(x=x, y=y, z=z + box.size[2] * scale / 2 + 3 * _LETTERS)
+    size.pose.position = Point(x=x, y=y, z=z + box.size[2] * scale / 2 + 2 * _LETTERS)
     size.scale.x = _LETTERS / 3  # Of a space.
     millimetres = " x ".join(f"{1000 * side:.0f}" for side in box.size)
     size.text = f"{millimetres} mm" if surface.in_metres else "size unknown"

@@ -16,7 +16,7 @@ from look_around_ros.settings.motion import Pose
 
 _SHOWN_DISTANCE = 0.58
 """Metres from the camera, for an object of unknown size. The simulated wrist's model has it too."""
-_PYRAMID = 0.1
+_PYRAMID = 0.15
 """A camera's depth, as a share of its distance."""
 _CORNERS = np.array([[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]])
 _MIRROR = np.array([1, -1, 1])
