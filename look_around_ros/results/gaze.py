@@ -94,10 +94,12 @@ class Gaze:
             later = (leg.directions[1:] for leg in self._legs)
             lines["gaze"] = [np.concatenate([self._legs[0].directions[:1], *later])]
         poses = np.array(self._route.poses[self._passed :] if self._route else [])
-        if len(poses) > 1:
+        if self._route and len(poses) > 1:
             legs = map(_straight, poses, np.diff(poses, axis=0))
             axes = _axes(frame.neck, np.concatenate([poses[:1], *(leg[1:] for leg in legs)]))
-            lines["route"] = [axes[:, 0], outline(axes[-1], frame.lens)]
+            lines["route"].append(axes[:, 0])
+            if not self._route.continuous:
+                lines["route"].append(outline(axes[-1], frame.lens))
         return lines
 
     def _reach(self, frame: Frame) -> None:
