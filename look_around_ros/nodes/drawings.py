@@ -7,6 +7,7 @@ import numpy as np
 from std_msgs.msg import Header
 
 from look_around_ros.explorer import Explorer
+from look_around_ros.goals.checks import focus_of
 from look_around_ros.memory.base import Belief
 from look_around_ros.memory.sphere import SphereMemory
 from look_around_ros.memory.volume import VolumeMemory
@@ -78,6 +79,8 @@ class _SceneDrawing(Drawing):
 
     def overview(self) -> Any:
         caption = f"{self.explorer.memory.seen_share():.0%} of the sphere seen"
+        if focus_of(self.explorer.goal):
+            caption = f"{self.explorer.coverage():.0%} of the focus covered"
         return messages.image(overview.overview(self.shown, self._lines, caption), self.header)
 
     def cloud(self) -> Any:

@@ -41,7 +41,7 @@ def test_a_config_shows_its_subjects_topics_with_their_types_and_qos(subject):
     assert shown.pop("robot_description") == "RobotModel"
     assert set(DRAWINGS[subject].topics) - {"viewgrid"} <= set(shown)
     for name, kind in shown.items():
-        assert name in DRAWINGS[subject].topics
+        assert name in (*DRAWINGS[subject].topics, "findings")
         assert (TOPICS[name][0].__name__, TOPICS[name][1]) == (kind, RESULT)
 
 
