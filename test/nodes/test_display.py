@@ -119,7 +119,7 @@ def test_rviz_says_in_one_line_why_it_cannot_open(monkeypatch, capsys):
 def test_a_mesh_has_its_colours_box_and_size_and_its_guessed_side_is_orange():
     corners = np.float32([[0, 0, 0], [0.2, 0, 0], [0.2, 0.1, 0], [0, 0.1, 0.3]])
     faces, grey = np.int32([[0, 1, 2], [0, 2, 3]]), np.full((4, 3), 100, np.uint8)
-    surface = Surface(corners, faces, 0 * corners, grey, np.arange(4) < 3, in_metres=True)
+    surface = Surface(corners, faces, 0 * corners, grey, np.arange(4) < 3, True, views=2)
     mesh, box, size = shapes.surface_markers(surface, 1.0, messages.header(1, "plate"))
     assert [point.z for point in mesh.points] == pytest.approx([0, 0, 0, 0, 0, 0.3])
     assert [colour.r > colour.b for colour in mesh.colors] == [False] * 5 + [True]
