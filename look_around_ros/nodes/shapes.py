@@ -15,7 +15,7 @@ from look_around_ros.results import cloud
 from look_around_ros.results.gaze import CASING, COLOURS, Lines
 from look_around_ros.results.viewpoints import box_edges
 
-_LINE_RADIUS, _LAYER = 1.93, 0.006
+_LINE_RADIUS, _LAYER = 1.962, 0.004
 _LINE_WIDTH, _CASING_WIDTH = 0.014, 0.032
 _FINE_LINE, _LETTERS = 0.003, 0.035
 _BOX = (80, 230, 120)

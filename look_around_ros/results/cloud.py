@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from look_around_ros.memory.base import Belief
 from look_around_ros.rig.frame import Pixels
 
-RADIUS, DETAIL_RADIUS = 2.0, 1.96
+RADIUS, DETAIL_RADIUS = 2.0, 1.978
 """Metres. What was seen in detail lies in front of the whole belief."""
 DETAIL_HEIGHT = 768
 """Rows from pole to pole. Finer than this, a screen cannot show them from inside the sphere."""
