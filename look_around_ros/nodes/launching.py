@@ -20,6 +20,14 @@ from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.graph import FIELDS, Graph
 from look_around_ros.settings.rig import Rig
 
+_LAUNCH_OWN = (
+    "launch-prefix",
+    "launch-prefix-filter",
+    "sigterm_timeout",
+    "sigkill_timeout",
+    "emulate_tty",
+)
+
 
 @dataclasses.dataclass(frozen=True)
 class LaunchOptions(Settings):
@@ -122,7 +130,7 @@ def given(context: Any, file: str, names: list[str]) -> dict[str, str]:
     """The arguments that have a value. Launch itself would let a misspelt one pass."""
     if any(Path(word).name == Path(file).name for word in sys.argv):  # Not included by another.
         for name in (word.partition(":=")[0] for word in context.argv if ":=" in word):
-            if name not in names:
+            if name not in (*names, *_LAUNCH_OWN):
                 raise unknown("argument", name, names)
     values = {name: context.launch_configurations[name] for name in names}
     # Elsewhere in ROS, text is kept from YAML by a second pair of quotes.

@@ -282,6 +282,7 @@ def test_launch_records_a_bag_and_replays_it(workspace, tmp_path):
             "sim_width:=160",
             "namespace:=left",
             "rviz:=false",
+            "launch-prefix:=env",
         )
         assert processes.start("live", *workspace, "pantilt.launch.py", *arguments).wait(120) == 0
         (bag,) = tmp_path.glob("out/*-bag")
