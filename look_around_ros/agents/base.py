@@ -158,6 +158,8 @@ class Agent(nn.Module, ABC, Generic[State]):
     """Whether it also takes the patches of a photo as glimpses."""
     weighs_errors = False
     """Whether `score` plans on the outlook's `weights`. If not, they multiply its scores."""
+    optional_parts: ClassVar[tuple[str, ...]] = ()
+    """Modules that a setting of the same name adds. The rest of the weights work without them."""
     own_policy = "learned"
     """The name of the policy that `score` is."""
 

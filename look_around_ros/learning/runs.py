@@ -3,12 +3,14 @@
 import dataclasses
 import hashlib
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
+from look_around_ros.agents.base import Agent
 from look_around_ros.agents.checkpoint import checkpoint_of, read_tensors
 from look_around_ros.errors import InputError
 from look_around_ros.learning.provenance import LEARNED_FROM, Provenance
@@ -22,15 +24,31 @@ _PARTS = {"scenes": "other scenes", "pixels": "other scenes", "init": "another -
 
 
 def identity(
-    recipe: Recipe, scenes: SceneSet, own: Provenance, init: str | None = None
+    recipe: Recipe,
+    scenes: SceneSet,
+    own: Provenance,
+    init: str | None = None,
+    without: Collection[str] = (),
 ) -> dict[str, Any]:
-    """`own` is the provenance of `scenes`, and `init` the agent that training starts from."""
+    """`own` is the provenance of `scenes`, and `init` the agent that training starts from.
+
+    `without` names optional parts of that agent which the run does not have.
+    """
     return {
         "recipe": dataclasses.asdict(recipe),
         "scenes": [scenes.split(split).fingerprint() for split in LEARNED_FROM],
         "pixels": hashlib.sha256("".join(own.digests).encode()).hexdigest()[:16],
-        "init": init and _weights_digest(init),
+        "init": init and _weights_digest(init, without),
     }
+
+
+def parts_added_since(resume: Path, agent: Agent[Any]) -> list[str]:
+    """The optional parts of `agent` that a paused run lacks, since an earlier release began it."""
+    parts = [part for part in agent.optional_parts if getattr(agent.config, part)]
+    if not (parts and resume.exists()):
+        return []
+    names = read_tensors(resume)[0]
+    return [part for part in parts if not any(n.startswith(f"agent/{part}.") for n in names)]
 
 
 def refuse_other_run(path: Path, stored: dict[str, Any], own: dict[str, Any]) -> None:
@@ -78,12 +96,13 @@ def scenes_of_run(data: Path, out: Path, photos: bool = False, solids: bool = Fa
     return scenes
 
 
-def _weights_digest(name: str) -> str:
+def _weights_digest(name: str, without: Collection[str]) -> str:
     """The same for a checkpoint wherever it lies. An agent without one goes by its name."""
     if (path := checkpoint_of(name)) is None:
         return name
     tensors, header = read_tensors(path)
-    digest = hashlib.sha256(json.dumps(header["config"], sort_keys=True).encode())
-    for key in sorted(tensors):
+    config = {key: value for key, value in header["config"].items() if key not in without}
+    digest = hashlib.sha256(json.dumps(config, sort_keys=True).encode())
+    for key in sorted(key for key in tensors if key.partition(".")[0] not in without):
         digest.update(tensors[key].flatten().view(torch.uint8).numpy().tobytes())
     return digest.hexdigest()[:16]

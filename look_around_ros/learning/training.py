@@ -10,7 +10,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from look_around_ros.agents.base import Agent
-from look_around_ros.agents.checkpoint import read_tensors, save_agent, write_tensors
+from look_around_ros.agents.checkpoint import read_tensors, reconfigured, save_agent, write_tensors
 from look_around_ros.errors import InputError, needs_extra
 from look_around_ros.learning.batches import Sampler
 from look_around_ros.learning.evaluation import evaluate
@@ -18,7 +18,7 @@ from look_around_ros.learning.learner import Learner, Stage
 from look_around_ros.learning.plans import fit_fixed, fit_large_action
 from look_around_ros.learning.process_group import ProcessGroup
 from look_around_ros.learning.provenance import Provenance
-from look_around_ros.learning.runs import identity, refuse_other_run
+from look_around_ros.learning.runs import identity, parts_added_since, refuse_other_run
 from look_around_ros.learning.tasks import make_task
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.recipe import Recipe
@@ -58,6 +58,8 @@ class Training:
         init: str | None = None,
     ) -> None:
         """`init` is the name under which `agent` was loaded, unless it is new."""
+        added = processes.from_leader(lambda: parts_added_since(out / RESUME, agent))
+        agent = reconfigured(agent, dict.fromkeys(added, False))
         self.agent, self.recipe, self.out, self.processes = (
             agent.to(processes.device),
             recipe,
@@ -90,7 +92,7 @@ class Training:
         self.stages[-1] = dataclasses.replace(self.stages[-1], name="best")
         self.progress = Progress()
         own = Provenance.of_scenes(allowed)
-        self._identity = identity(recipe, scenes, own, init)
+        self._identity = identity(recipe, scenes, own, init, added)
         self._provenance = own + Provenance.of_agents([init] if init else [])
         # Baselines that were fitted to the starting weights will not fit the trained ones.
         if not self.stages[-1].task.moving:  # Which trains nothing that stops use.

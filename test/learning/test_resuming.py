@@ -7,7 +7,14 @@ import pytest
 import torch
 from PIL import Image
 
-from look_around_ros.agents.checkpoint import new_agent, save_agent
+from look_around_ros.agents.checkpoint import (
+    load_agent,
+    new_agent,
+    read_tensors,
+    reconfigured,
+    save_agent,
+    write_tensors,
+)
 
 from helpers import look_around, refusal, write_panoramas
 
@@ -47,6 +54,19 @@ def test_other_starting_weights_are_refused(panoramas, capsys, pause):
     assert Path("run/best.safetensors").read_bytes() == kept
     assert look_around(*train, *starting_weights("moved.safetensors", 0.1)) == 0
     assert ("nothing is trained" in capsys.readouterr().out) == (not pause)
+
+
+def test_a_run_resumes_once_its_starting_weights_have_gained_the_part_for_routes(panoramas):
+    small, path = new_agent("sphere", {"widths": (8, 8, 8), "depth": 0}), Path("a.safetensors")
+    save_agent(small, path, {})
+    tensors, header = read_tensors(path)
+    del header["config"]["strips"]  # As releases before that part wrote it.
+    write_tensors(path, tensors, header)
+    train = ("train", panoramas, *QUICK, "--init", path)
+    assert look_around(*train, "--minutes", 1e-9) == 0
+    save_agent(reconfigured(load_agent(path), {"strips": True}), path, {})
+    assert look_around(*train) == 0
+    assert load_agent("run/best.safetensors").strips is None
 
 
 def test_the_setting_that_changed_is_named(panoramas, capsys):

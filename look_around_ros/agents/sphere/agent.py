@@ -54,6 +54,7 @@ class SphereState:
 class SphereAgent(Agent[SphereState]):
     Config = SphereConfig
     detail = CANVAS
+    optional_parts = ("strips",)
     weighs_errors = True
     error_scale: Tensor
 
@@ -75,6 +76,8 @@ class SphereAgent(Agent[SphereState]):
         if self.strips and not other.config.strips:
             self.strips.forecast.load_state_dict(other.get_submodule("forecast").state_dict())
             weights |= self.strips.state_dict(prefix="strips.")
+        elif not self.strips:
+            weights = {k: v for k, v in weights.items() if not k.startswith("strips.")}
         self.load_state_dict(weights)
 
     def observe(self, state: SphereState | None, glimpse: Glimpse) -> SphereState:
