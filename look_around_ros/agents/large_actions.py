@@ -30,6 +30,8 @@ def large_action(agent: Agent[Any], space: Space) -> tuple[float, float]:
 
 def _checksum(agent: Agent[Any]) -> int:
     checksum = 0
-    for weights in agent.parameters():
+    for name, weights in agent.named_parameters():
+        if name.partition(".")[0] in agent.optional_parts:
+            continue
         checksum = zlib.crc32(weights.detach().float().cpu().numpy().tobytes(), checksum)
     return checksum
