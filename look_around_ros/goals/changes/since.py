@@ -186,7 +186,7 @@ class Since(SteeringGoal):
         assert self._earlier
         self._searched_at, views = len(self._examined), [view for view, _ in self._examined]
         angle = self._earlier.find_turn(views[:: len(views) // 40 + 1])
-        if angle is None or abs(angle) < math.radians(min(views[0].lens.fov_deg)) / 15:
+        if angle is None:
             return
         self._earlier.turn(angle)
         self._turn = math.remainder(self._turn + angle, math.tau)

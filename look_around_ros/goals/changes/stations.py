@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from look_around_ros.errors import InputError
 from look_around_ros.goals.changes.aims import in_focus, nearest_stops
@@ -42,11 +43,11 @@ def lay_out(head: Head, frame: Frame, focus: Focus | None, stops: Array | None) 
     if focus:
         matters = in_focus(unseen.directions.T.numpy(), focus)
         if not matters.any():  # It may lie between the points.
-            axes = focus_axes(focus) @ unseen.directions.numpy()
+            axes = _corners(focus) @ unseen.directions.numpy()
             matters[axes.argmax(1)[axes.max(1, initial=-1) > math.cos(unseen.view.min() / 8)]] = (
                 True
             )
-        unseen.centres, unseen.directions = unseen.centres[matters], unseen.directions[:, matters]
+        _keep(unseen, matters)
     if not len(unseen):
         raise InputError("the focus is out of the head's reach, so there is nothing to patrol")
     poses: list[Array] = []
@@ -55,6 +56,8 @@ def lay_out(head: Head, frame: Frame, focus: Focus | None, stops: Array | None) 
             poses.append(pose)
             unseen.see(pose)
         _refuse_too_many(poses, frame)
+    rows = torch.tensor(np.array(poses).reshape(-1, 2)).float()
+    _keep(unseen, (unseen.sight.scaled(0.97).depth(rows, unseen.directions) <= 0).numpy())
     while len(unseen):
         aims = unseen.aims[:: len(unseen) // 64 + 1]
         poses.append(aims[int(unseen.gains(aims).argmax())])
@@ -70,7 +73,11 @@ def lay_out(head: Head, frame: Frame, focus: Focus | None, stops: Array | None) 
     return _tour(laid, head, np.array(frame.head_pose))
 
 
-def focus_axes(focus: Focus) -> Array:
+def _keep(unseen: Unseen, points: Array) -> None:
+    unseen.centres, unseen.directions = unseen.centres[points], unseen.directions[:, points]
+
+
+def _corners(focus: Focus) -> Array:
     """[N, 3] a corner of each region."""
     pan, _, tilt, _ = np.radians(focus.regions).T
     return np.stack([np.cos(pan) * np.cos(tilt), np.sin(pan) * np.cos(tilt), np.sin(tilt)], 1)
@@ -80,7 +87,7 @@ def _rows(unseen: Unseen) -> Array:
     """Evenly spread views, fewer where the pan's circle is small."""
     (wide, high), centres, poses = WANTED * 1.03 * unseen.view, unseen.centres, []
     low, span = centres[:, 1].min(), np.ptp(centres[:, 1])
-    count = max(1, math.ceil(span / high))
+    count = max(1, math.ceil(span / high - 0.12))
     for tilt in low + span * (np.arange(count) + 0.5) / count:
         within = abs(centres[:, 1] - tilt) <= span / count / 2 + 1e-6
         if not within.any():

@@ -3,7 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from look_around_ros.memory.changes.comparison import SURE, SUSPECTED, Comparison, Spot, Verdict
+from look_around_ros.memory.changes.comparison import (
+    SURE,
+    SUSPECTED,
+    Comparison,
+    Spot,
+    Verdict,
+    is_elsewhere,
+)
 from look_around_ros.memory.changes.pair import Floats
 from look_around_ros.memory.changes.view import View
 from look_around_ros.rig.finding import Finding
@@ -47,11 +54,14 @@ class Tally:
     @property
     def is_lost(self) -> bool:
         """Whether more of the scene looks like another place than like the earlier one."""
-        return self._areas[Verdict.UNLIKE] > self._areas[Verdict.ALIKE]
+        return is_elsewhere(self._areas)
 
     @property
     def is_doubtful(self) -> bool:
-        return self._areas[Verdict.UNLIKE] > 0.3 * self._areas[Verdict.ALIKE]
+        return (
+            self._areas[Verdict.UNLIKE] + self._areas[Verdict.UNSURE]
+            > 0.3 * self._areas[Verdict.ALIKE]
+        )
 
     def add(self, comparisons: Sequence[Comparison]) -> None:
         for comparison in comparisons:

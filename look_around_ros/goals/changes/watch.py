@@ -1,7 +1,7 @@
 """What a patrol knows: each place as it was, the changes that it has reported, and its suspects."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +9,14 @@ import numpy as np
 
 from look_around_ros.geometry.neck import angle_between
 from look_around_ros.goals.changes.stations import Station
-from look_around_ros.memory.changes.comparison import SURE, Comparison, Spot, Verdict, unlit
+from look_around_ros.memory.changes.comparison import (
+    SURE,
+    Comparison,
+    Spot,
+    Verdict,
+    is_elsewhere,
+    unlit,
+)
 from look_around_ros.memory.changes.earlier import Earlier
 from look_around_ros.memory.changes.pair import Floats
 from look_around_ros.memory.changes.stored import Reported
@@ -40,6 +47,8 @@ class Watch:
         self.earlier, self.reported, self._matters = Earlier(views), reported, matters
         self.suspects: list[Suspect] = []
         self.is_unsaved = False
+        self.knows_the_place = not views
+        """Until it does, as after a restart, it suspects nothing and learns nothing."""
         self.turns = 0
         """How often the base was found to have turned."""
         self._lost_at = -math.inf
@@ -69,6 +78,7 @@ class Watch:
         ):
             return confirmed + self._unrecognised(view, station, comparisons[0].before, is_stop)
         spots = [s for s in spots if not any(c.touches(s.direction, s.size) for c, _ in confirmed)]
+        doubts = station.doubts
         is_resigned = station.doubts >= _MOST_DOUBTS
         if is_resigned or not spots:
             spots = [
@@ -78,8 +88,13 @@ class Watch:
             ]
             station.doubts *= is_resigned
         station.unlike = 0
-        if self._is_lost:
+        if not self.knows_the_place:
+            verdicts = [verdict for _, _, verdict in self._recent]
+            self.knows_the_place = verdicts.count(Verdict.ALIKE) > (len(verdicts) + 1) / 2
+        if not self.knows_the_place or (self._is_lost and station.doubts < _MOST_DOUBTS):
+            station.doubts = doubts + self.knows_the_place
             return confirmed
+        spots = [] if self._is_lost else spots
         for spot in spots:
             known = any(s.spot.touches(spot.direction, spot.size) for s in self.suspects)
             if not known and len(self.suspects) < _MOST_SUSPECTS:
@@ -130,8 +145,7 @@ class Watch:
 
     @property
     def _is_lost(self) -> bool:
-        verdicts = [verdict for _, _, verdict in self._recent]
-        return verdicts.count(Verdict.UNLIKE) > verdicts.count(Verdict.ALIKE)
+        return is_elsewhere(Counter(verdict for _, _, verdict in self._recent))
 
     def _spots(self, view: View, comparisons: list[Comparison]) -> tuple[list[Spot], bool]:
         """And whether a change was reported there since. Its own view then counts, and no other."""
@@ -186,7 +200,7 @@ class Watch:
         self._adopt(view, station)
         if before.time < self._lost_at:
             return []
-        if others.count(Verdict.UNLIKE) > others.count(Verdict.ALIKE):
+        if is_elsewhere(Counter(others)):
             self._lost_at = view.time
             self.notices.append("the scene is not the one that it remembers, so it learns it anew")
             self.reported.clear()
@@ -197,15 +211,17 @@ class Watch:
 
     def _has_turned(self, station: Station, comparison: Comparison) -> bool:
         """Whether the base has, without odometry. If so, all that is known is turned with it."""
-        if comparison.verdict not in (Verdict.ALIKE, Verdict.UNLIKE):
+        if comparison.verdict in (Verdict.BLANK, Verdict.UNLIT):
             return False
         recent = [each for each in self._recent if each[0] is not station]
         self._recent.clear()
         self._recent.extend([*recent, (station, comparison.now, comparison.verdict)])
-        views = [view for _, view, verdict in self._recent if verdict is Verdict.UNLIKE]
-        if comparison.verdict is Verdict.ALIKE or (angle := self.earlier.find_turn(views)) is None:
+        views = [view for _, view, verdict in self._recent if verdict is not Verdict.ALIKE]
+        # One view may look like another place by chance.
+        if comparison.verdict is Verdict.ALIKE or len(views) < min(2, len(self._recent)):
             return False
-        if len(views) < 2 <= len(recent):  # One view may look like another place by chance.
+        angle = self.earlier.find_turn(views)
+        if angle is None:
             return False
         for view in {*self.earlier.views, *(each.view for each in self.reported)}:
             view.attitude = about_vertical(angle) @ view.attitude

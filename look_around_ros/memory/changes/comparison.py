@@ -2,6 +2,7 @@
 
 import enum
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,7 +21,7 @@ from look_around_ros.rig.frame import Pixels
 SUSPECTED, SURE = 0.5, 2.0
 """Logits: enough for another look, and enough in the mean of all looks for a report."""
 _MOST_LOGIT = 6.0
-ALIKE, _UNLIKE = 0.55, 0.3
+ALIKE, _UNLIKE, _WIDE_DISCORD = 0.55, 0.35, 0.3
 _DARK, _GLARING = 10, 252
 _RIM = 4
 """Cells along the edge of what both show, in which less is certain."""
@@ -29,8 +30,15 @@ _RIM = 4
 class Verdict(enum.Enum):
     ALIKE = "alike"
     BLANK = "too plain to tell whether it is the same place"
+    UNSURE = "perhaps another place, or a plain one with a large change"
     UNLIKE = "another place, by its looks"
     UNLIT = "too dark or too bright"
+
+
+def is_elsewhere(areas: Mapping[Verdict, float], share: float = 1.0) -> bool:
+    """Whether, by the `areas` in views, what looks like another place outweighs what is alike."""
+    unlike, unsure = areas.get(Verdict.UNLIKE, 0), areas.get(Verdict.UNSURE, 0)
+    return unlike + max(unsure - 1, 0) / 2 > share * areas.get(Verdict.ALIKE, 0)
 
 
 @dataclass(eq=False)
@@ -69,8 +77,8 @@ class Comparison:
         """[h, w] cells."""
         self.unlit = shared & (unlit(pair.now) | unlit(pair.before))
         self._shift = cells(pair.shift) / CELL
-        self.verdict = _verdict(pair.likeness, self.unlit.sum() >= 0.8 * shared.sum())
-        usable = shared & ~self.unlit & (self.verdict in (Verdict.ALIKE, Verdict.BLANK))
+        self.verdict = _verdict(pair, self.unlit.sum() >= 0.8 * shared.sum())
+        usable = shared & ~self.unlit & (self.verdict not in (Verdict.UNLIKE, Verdict.UNLIT))
         depth = cv2.distanceTransform(np.pad(usable, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
         self.weights = np.minimum(depth / _RIM, 1)
         """[h, w] 0 where it could not compare, and up to 1."""
@@ -101,6 +109,7 @@ class Comparison:
         part = part & (self._logits > min(self._logits[part].max() - 2, 1.0))
         left, top, wide, high = cv2.boundingRect(part.view(np.uint8))
         middle, shape = np.array([left + wide / 2, top + high / 2]), np.array(part.shape[::-1])
+        wide, high = max(wide - 1, 1), max(high - 1, 1)  # A cell is marked for a part of it.
         steps = np.array([(0, 0), (wide, 0), (-wide, 0), (0, high), (0, -high)]) / 2
         steps = np.vstack([steps, self._shift[int(middle[1]), int(middle[0])]])
         centre, *sides, earlier = self.now.directions((middle + steps) / shape * 2 - 1)
@@ -145,9 +154,11 @@ def _coarsened(pixels: Pixels, share: float) -> Pixels:
     return np.asarray(cv2.GaussianBlur(pixels, (0, 0), min(0.45 / share, 8)), np.uint8)
 
 
-def _verdict(likeness: float | None, is_unlit: bool) -> Verdict:
+def _verdict(pair: Pair, is_unlit: bool) -> Verdict:
     if is_unlit:
         return Verdict.UNLIT
-    if likeness is None or _UNLIKE <= likeness < ALIKE:
+    if pair.likeness is None:
         return Verdict.BLANK
-    return Verdict.ALIKE if likeness >= ALIKE else Verdict.UNLIKE
+    if pair.likeness < _UNLIKE and pair.discord > _WIDE_DISCORD:
+        return Verdict.UNLIKE
+    return Verdict.ALIKE if pair.likeness >= ALIKE else Verdict.UNSURE

@@ -34,7 +34,7 @@ class Earlier:
             view.attitude = about_vertical(angle) @ view.attitude
 
     def find_turn(self, later: Sequence[View]) -> float | None:
-        """The `turn` after which the `later` views are surely of the same places, if one is."""
+        """The `turn` after which the `later` views are surely of the same places, if any."""
         height = map_height(later[-1].lens)
         (own, own_held), (other, other_held) = (_textures(v, height) for v in (later, self.views))
         pairs = (own, other), (own**2, other_held), (own_held, other**2), (own_held, other_held)
@@ -47,7 +47,7 @@ class Earlier:
             scores[(shift + np.arange(-4, 5)) % len(scores)] = -1
             angle = math.remainder(-shift * math.pi / height, math.tau)
             if self._likeness(later, angle) >= ALIKE:
-                return angle
+                return angle if abs(angle) > math.radians(min(later[0].lens.fov_deg)) / 15 else None
         return None
 
     def _likeness(self, later: Sequence[View], angle: float) -> float:

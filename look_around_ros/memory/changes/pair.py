@@ -38,6 +38,8 @@ class Pair:
     """Pixels by which each thing moved besides."""
     likeness: float | None
     """The correlation of their textures, or None if both are mostly blank."""
+    discord: float
+    """The share of what both show in which their textures do not agree."""
 
 
 def align(now: Pixels, before: Pixels, given: NDArray[np.bool_]) -> Pair:
@@ -57,7 +59,9 @@ def align(now: Pixels, before: Pixels, given: NDArray[np.bool_]) -> Pair:
     other, whole = (
         optical.remap(other, grid + way, cv2.INTER_LINEAR) * shared for way in (shift + rest, shift)
     )
-    likeness = _likeness(own, other, whole, shared)
+    likeness, agreement = _likeness(own, other, whole, shared), _agreement(own, other)
+    discord = float(((agreement[0] < 0.2 * agreement[1]) & (agreement[1] > 0.2)).sum())
+    discord /= max(shared[4::8, 4::8].sum(), 1)
     mask, pictures = shared.view(np.uint8), [now]
     for each in (dense, rigid):
         pictures.append(cv2.copyTo(cv2.cvtColor(each, cv2.COLOR_RGBA2RGB), mask, now.copy()))
@@ -65,7 +69,7 @@ def align(now: Pixels, before: Pixels, given: NDArray[np.bool_]) -> Pair:
     for index in which:
         pictures[index] = cv2.blur(pictures[index], smear)
     parallax = cv2.magnitude(*cv2.split(rest))
-    return Pair(pictures[0], pictures[1], pictures[2], shared, shift, parallax, likeness)
+    return Pair(pictures[0], pictures[1], pictures[2], shared, shift, parallax, likeness, discord)
 
 
 def texture(pixels: Pixels) -> Floats:
@@ -87,10 +91,8 @@ def _rigid_shift(own: Floats, other: Floats, flow: Floats) -> Floats:
     """The motion that most of the things which both show have in common."""
     grid = _grid(own.shape)
     moved = optical.remap(other, grid + flow, cv2.INTER_LINEAR)
-    both, first, second = (
-        cv2.blur(product, (15, 15))[4::8, 4::8] for product in (own * moved, own**2, moved**2)
-    )
-    agree = (both > 0.35 * (first + second)) & (both > 0.05)
+    both, either = _agreement(own, moved)
+    agree = (both > 0.35 * either) & (both > 0.05)
     starts, ways = grid[4::8, 4::8][agree], flow[4::8, 4::8][agree]
     if len(starts) < 12:
         return np.zeros_like(flow)
@@ -98,6 +100,11 @@ def _rigid_shift(own: Floats, other: Floats, flow: Floats) -> Floats:
     if matrix is None or abs(matrix[:, :2] - np.eye(2)).max() > 0.1:
         return np.zeros_like(flow) + np.median(ways, 0)
     return cv2.transform(grid, matrix) - grid
+
+
+def _agreement(own: Floats, other: Floats) -> list[Floats]:
+    """Round every eighth pixel: the textures' product, and the sum of their squares."""
+    return [cv2.blur(each, (15, 15))[4::8, 4::8] for each in (own * other, own**2 + other**2)]
 
 
 def _smear(own: Floats, other: Floats) -> tuple[tuple[int, int], tuple[int, ...]]:
