@@ -29,7 +29,12 @@ setup(
     packages=find_packages(include=[f"{NAME}*"]) + [f"{NAME}.{folder}" for folder in FOLDERS],
     package_dir={f"{NAME}.{folder}": folder for folder in FOLDERS},
     package_data={
-        NAME: ["py.typed", "agents/weights/*.safetensors"],
+        NAME: [
+            "py.typed",
+            "agents/weights/*.safetensors",
+            "memory/changes/*.safetensors",
+            "results/page.*",
+        ],
         f"{NAME}.config": ["*/*"],
         f"{NAME}.sim": ["*.urdf", "*/*"],
     },

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 
 from look_around_ros.errors import InputError
 from look_around_ros.goals.base import Goal
+from look_around_ros.goals.changes.patrol import Patrol
+from look_around_ros.goals.changes.since import Since
 from look_around_ros.goals.find.detector import Detect, import_detector
 from look_around_ros.goals.find.goal import Find
 from look_around_ros.goals.focus import Focus
@@ -46,6 +48,12 @@ def goal_for(purpose: Purpose, own: Goal | str, context: Context) -> Goal:
     if purpose.finds:
         load, name = functools.partial(_detector, purpose, context), purpose.detector or "OWL-ViT"
         goal = Find(purpose.find, name, load, context.simulated_clock, context.recorded)
+    if purpose.since:
+        goal = Since(Path(purpose.since).expanduser())
+    if purpose.patrol:
+        if context.recorded:
+            raise InputError("a patrol chooses its own moves, so it follows no recording")
+        goal = Patrol(context.out.absolute(), *purpose.pace, sleeps=not context.simulated_clock)
     if not purpose.focus:
         return goal
     if not isinstance(goal, ReportingGoal):
@@ -88,6 +96,8 @@ def make_goal(
     focus: Sequence[float] | Sequence[Sequence[float]] | None = None,
     since: str | Path | None = None,
     patrol: bool = False,
+    rest: float | None = None,
+    revisit: float | None = None,
     find: str | Path | Pixels | None = None,
     detector: str | Detect | None = None,
     device: str = "auto",
@@ -107,6 +117,6 @@ def make_goal(
         detector = f"{named.__module__}:{named.__qualname__}"
     angles = () if focus is None else np.asarray(focus, object).ravel().tolist()
     given = {"focus": angles, "since": since, "patrol": patrol, "find": find, "detector": detector}
-    purpose = Purpose.build(given)
+    purpose = Purpose.build(given | {"rest": rest, "revisit": revisit})
     purpose.refuse_misfits(AgentChoice(policy=policy, goal=goal_name(goal)), subject)
     return prepared(goal_for(purpose, goal or AgentChoice.goal, context))

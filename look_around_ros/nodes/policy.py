@@ -134,7 +134,8 @@ class PolicyNode(ReportingNode):
     def _decide(self, label: protocol.ScoresLabel, best: Pose | None, pose: Pose) -> None:
         taken_ms = max(0.0, (self.now_ns() - label.received_ns) / 1e6)
         best = label.route.end if label.route else best
-        if self._supervisor.decide(best, label.ended, taken_ms, time.monotonic(), label.route):
+        due = self._supervisor.decide(best, label.ended, taken_ms, time.monotonic(), label.route)
+        if due and not self._supervisor.is_patrol:
             self.get_logger().info(progress_line(label.step + 1, pose, label.expected_error))
 
     def _send_move(self, state: EpisodeState, displacement: Pose) -> None:

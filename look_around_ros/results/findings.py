@@ -17,6 +17,7 @@ class FindingFiles:
         self._explorer, goal = explorer, explorer.goal
         self._goal = goal if isinstance(goal, ReportingGoal) else None
         self._written: dict[str, Any] = {}
+        self._stale: list[Path] = []
         self._told: set[Finding] = set()
 
     def news(self) -> list[str]:
@@ -37,13 +38,22 @@ class FindingFiles:
         if (goal := self._goal) is None:
             return {}
         lists: dict[str, list[dict[str, Any]]] = {LISTS[kind]: [] for kind in goal.kinds}
+        named: list[str] = []
         for finding in goal.findings():
             entries = lists.setdefault(LISTS[finding.kind], [])
-            crops = self._crops(folder, finding, len(entries))
+            crops = self._crops(folder, finding, finding.facts.get("number", len(entries)))
+            named += crops.values()
             entries.append({**finding.numbers(), **crops, **finding.facts})
+        self._stale = [folder / name for name in self._written if name not in named]
+        self._written = {name: self._written[name] for name in named}
         facts: dict[str, Any] = {"focus": goal.focus.regions} if goal.focus else {}
         facts |= {"coverage": self._explorer.coverage(), "fixed_frame": self._explorer.fixed_frame}
         return facts | goal.facts() | lists
+
+    def tidy(self) -> None:
+        """Once the index is written: remove the crops that it no longer names."""
+        while self._stale:
+            self._stale.pop().unlink(missing_ok=True)
 
     def _crops(self, folder: Path, finding: Finding, number: int) -> dict[str, str]:
         names = {key: f"findings/{finding.kind}-{number:03}-{key}.png" for key in finding.crops}

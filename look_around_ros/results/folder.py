@@ -17,8 +17,11 @@ from look_around_ros.explorer import Decision, Explorer
 from look_around_ros.files import check_format, fresh_folder, read_small, write_whole
 from look_around_ros.memory.base import Belief
 from look_around_ros.results import pictures
+from look_around_ros.results.change_picture import CHANGES, change_picture
 from look_around_ros.results.findings import FindingFiles
+from look_around_ros.results.page import Page
 from look_around_ros.results.subject_files import FILES_OF
+from look_around_ros.rig.finding import CHANGE, LISTS
 from look_around_ros.rig.frame import Frame, Pixels
 from look_around_ros.settings.file_kinds import EPISODE_FORMAT, EPISODE_INDEX
 from look_around_ros.settings.motion import Pose
@@ -39,6 +42,7 @@ class EpisodeFolder:
         self._subject_files = FILES_OF[explorer.subject]()
         self._log = self._subject_files.log(explorer.memory)
         self.findings = FindingFiles(explorer)
+        self._page = Page()
         self._notices: list[str] = []
         self._told, self._has_moved_on = 0, False
         self._animation: list[Image.Image] = []
@@ -127,7 +131,17 @@ class EpisodeFolder:
         write_whole(self.path / "episode.gif", pictures.gif(self._animation))
         self._log.write(self.path)
         self.findings.save(self.path)
-        self._write_index(ended, self._log.facts())
+        assert self.shown
+        (self._page.show_scene if is_panorama else self._page.show_pictures)(self.path, self.shown)
+        if LISTS[CHANGE] in self._write_report(ended):
+            picture = change_picture(belief, self._explorer.findings(), self.path)
+            write_whole(self.path / CHANGES, pictures.png(picture))
+
+    def _write_report(self, ended: str) -> dict[str, Any]:
+        """The whole index, which it returns, and the page."""
+        index = self._write_index(ended, self._log.facts())
+        self._page.write(self.path, index, self._explorer.findings())
+        return index
 
     def _animate(self, before: Belief | None, caption: str) -> None:
         assert self.shown
@@ -135,7 +149,7 @@ class EpisodeFolder:
         animated = pictures.animation_frame(self.shown, before, caption)
         self._animation[min(len(self._animation), _MOST_ANIMATED - 1) :] = [animated]
 
-    def _write_index(self, ended: str, route: dict[str, Any]) -> None:
+    def _write_index(self, ended: str, route: dict[str, Any]) -> dict[str, Any]:
         explorer = self._explorer
         policy = explorer.agent.own_policy if explorer.policy == "learned" else explorer.policy
         index = {"format": EPISODE_FORMAT, "subject": explorer.subject.name, "policy": policy}
@@ -145,6 +159,8 @@ class EpisodeFolder:
         self._notices += explorer.memory.notices() + self.findings.notices()
         index |= {"notices": self._notices, "glimpses": self.glimpses} | route
         write_whole(self.path / EPISODE_INDEX, json.dumps(index, indent=1))
+        self.findings.tidy()
+        return index
 
 
 def _placement(frame: Frame) -> dict[str, Any]:

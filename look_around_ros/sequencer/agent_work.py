@@ -19,11 +19,11 @@ from look_around_ros.moving_explorer import (
     MovingExplorer,
     make_explorer,
 )
-from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.example import unpack
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.glimpse_parts import StampedFrame
 from look_around_ros.rig.protocol import MOVING, EpisodeState, ScoresLabel
+from look_around_ros.sequencer.patrolling import explorer_for, folder_for
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.camera import DEFAULT_FOV
 from look_around_ros.settings.choices import AgentChoice
@@ -56,7 +56,7 @@ class AgentWork:
         example = unpack(state.example) if state.example else None
         goal = goal_for(purpose, choice.goal, Context(out, choice.device, example=example))
         self.regions, moving = purpose.regions, state.capture == MOVING
-        self.explorer = make_explorer(
+        self.explorer = explorer_for(
             agent,
             choice,
             state.head,
@@ -67,7 +67,7 @@ class AgentWork:
             space=space,
         )
         self._about = {"agent": choice.agent, "goal": choice.goal, "episode": state.episode}
-        self.folder = EpisodeFolder(out / Path(state.episode).name, self.explorer, self._about)
+        self.folder = folder_for(out / Path(state.episode).name, self.explorer, self._about)
         self.ended, self.base_frame = "unfinished", ""
         self._waiting: deque[StampedFrame] = deque()
         self._lock = threading.Lock()

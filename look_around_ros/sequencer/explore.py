@@ -10,13 +10,12 @@ from look_around_ros.explorer import Decision, Explorer
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.geometry.spaces import Space
 from look_around_ros.goals.making import Context, goal_for, prepared
-from look_around_ros.moving_explorer import make_explorer
-from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.route import Route
 from look_around_ros.sequencer.files import ViewedFile
 from look_around_ros.sequencer.loop import Source, run_episode
 from look_around_ros.sequencer.machine import Sequencer
+from look_around_ros.sequencer.patrolling import explorer_for, folder_for
 from look_around_ros.sequencer.travel import pose_along
 from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.camera import DEFAULT_FOV
@@ -121,11 +120,20 @@ def explore(
     context = Context(out, choice.device, simulated_clock=True, recorded=bool(poses))
     goal = prepared(goal_for(purpose, choice.goal, context))
     budget = purpose.budget(choice, budget, subject)
-    explorer = make_explorer(
-        agent, choice, head, budget, 0, file.recorded, goal, file.memory, moving, file.space
+    explorer = explorer_for(
+        agent,
+        choice,
+        head,
+        budget,
+        0,
+        file.recorded,
+        goal=goal,
+        memory=file.memory,
+        moving=moving,
+        space=file.space,
     )
     name = path.absolute().stem if subject.seen_in_patches else scene_name(path)
-    folder = EpisodeFolder(out / name, explorer, about)
+    folder = folder_for(out / name, explorer, about)
     source: Source = _Follower(file, poses, explorer) if poses else _IdealHead(file)
     if moving:
         source = MovingHead(head, file.camera.start_pose, file.look)

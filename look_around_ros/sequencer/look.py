@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,18 +14,17 @@ from PIL import Image
 from look_around_ros.agents.base import Agent
 from look_around_ros.agents.checkpoint import class_name, load_chosen
 from look_around_ros.errors import Fault, InputError
-from look_around_ros.explorer import Explorer
 from look_around_ros.geometry.lens import Lens
 from look_around_ros.goals.base import Goal
 from look_around_ros.goals.making import goal_name, make_goal
 from look_around_ros.memory.base import Memory
-from look_around_ros.results.folder import EpisodeFolder
 from look_around_ros.rig.finding import Finding
 from look_around_ros.rig.frame import Pixels
 from look_around_ros.sequencer.live import CameraRig, LiveSource
 from look_around_ros.sequencer.loop import run_episode
 from look_around_ros.sequencer.machine import Sequencer
-from look_around_ros.settings.budget import Budget
+from look_around_ros.sequencer.patrolling import explorer_for, folder_for
+from look_around_ros.settings.budget import MOST_GLIMPSES, Budget
 from look_around_ros.settings.choices import AgentChoice, refuse_peeking
 from look_around_ros.settings.motion import Head, Pose
 from look_around_ros.settings.rig import Rig
@@ -61,6 +61,8 @@ def look(
     focus: Sequence[float] | Sequence[Sequence[float]] | None = None,
     since: str | Path | None = None,
     patrol: bool = False,
+    rest: float | None = None,
+    revisit: float | None = None,
     find: str | Path | Pixels | None = None,
     detector: str | Callable[[Pixels], Any] | None = None,
     memory: Memory | None = None,
@@ -103,6 +105,8 @@ def look(
         focus=focus,
         since=since,
         patrol=patrol,
+        rest=rest,
+        revisit=revisit,
         find=find,
         detector=detector,
         device=device,
@@ -113,11 +117,13 @@ def look(
     name, agent = _load_agent(agent, policy, device, budget, settings)
     head = dataclasses.replace(head, pause=settings.pause)
     about = {"agent": name, "goal": goal_name(goal)}
-    explorer = Explorer(agent, policy, head, budget, goal=made, memory=memory)
+    explorer = explorer_for(
+        agent, AgentChoice(policy=policy), head, budget, goal=made, memory=memory, moving=False
+    )
     out = Path(out).expanduser().absolute()
     out.mkdir(parents=True, exist_ok=True)  # If that fails, nothing has moved yet.
-    folder, sequencer = EpisodeFolder(out / "look", explorer, about), Sequencer(head)
-    poses: list[Pose] = []
+    folder, sequencer = folder_for(out / "look", explorer, about), Sequencer(head)
+    poses: deque[Pose] = deque(maxlen=MOST_GLIMPSES)
 
     def say(line: str) -> None:
         if verbose:

@@ -95,7 +95,7 @@ def _take_glimpse(
     explorer.predict()  # Here, where an agent that hangs can be interrupted.
     with uninterrupted():
         folder.add(frame, decision, taken_ms)
-    for line in (*folder.notices(), folder.caption, *folder.findings.news()):
+    for line in filter(None, (*folder.notices(), folder.caption, *folder.findings.news())):
         say(line)
     if on_glimpse:
         on_glimpse(frame)

@@ -25,6 +25,8 @@ _RESEND = 1.0
 """Seconds. Every node answers a repeat with its last answer, so a lost message only delays."""
 _LONGEST_ANSWER = 60.0
 _LONGEST_SAVE = 600.0
+_TIMED_ON_PATROL = 32
+"""Decisions. Every announcement carries their times."""
 LONGEST_STOP = 2 * SILENCE
 _NOT_STOPPED = "the head has not been seen to stop"
 _HOMING = "nothing can stop the rig on its way home"
@@ -56,6 +58,7 @@ class Supervisor:
         self._ended = math.inf
         self._commanded = False
         """Whether this episode has sent a move."""
+        self.is_patrol = False
 
     @property
     def running(self) -> bool:
@@ -122,6 +125,7 @@ class Supervisor:
         head = pace.routed(graph.rig, head) if moving else head
         self._sequencer = Sequencer(head, graph.options.return_to_start)
         self._commanded, self._ended = False, math.inf
+        self.is_patrol = graph.purpose.patrol
         peers.begin_episode()
         self._deadline = now + _LONGEST_ANSWER
         self.state = EpisodeState(
@@ -172,6 +176,8 @@ class Supervisor:
         if not (sequencer and sequencer.see() and sequencer.decide(best, ended, route)):
             return False
         decision_ms = (*self.state.decision_ms, round(taken_ms, 2))
+        if self.is_patrol:
+            decision_ms = decision_ms[:_TIMED_ON_PATROL]
         if sequencer.looking:
             self._move(sequencer, now, decision_ms=decision_ms)
         else:

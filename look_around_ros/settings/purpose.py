@@ -11,11 +11,12 @@ from look_around_ros.settings.fields import Settings, setting
 from look_around_ros.settings.subjects import Subject
 
 MOST_LETTERS, MOST_REGIONS = 200, 32
+DEFAULT_REST, DEFAULT_REVISIT = 5.0, 120.0
+_PACE = ("rest", "revisit")
 EXAMPLE = "the example"
 """What `find` says of a picture that is no file."""
 Region = tuple[float, float, float, float]
 """Degrees: pan from, pan to, tilt from, tilt to. The pan rises, maybe through 180."""
-_NOT_BUILT = ("since", "patrol")
 _PICTURE = re.compile(r"\.(jpe?g|png|webp|tiff?|bmp|gif|ppm|heic|avif)$", re.IGNORECASE)
 
 
@@ -32,6 +33,17 @@ class Purpose(Settings):
         None, "an earlier episode's folder, to report what has changed", metavar="EPISODE"
     )
     patrol: bool = setting(False, "keep looking until stopped")
+    rest: float | None = setting(
+        None,
+        f"seconds for which a patrol stands still after each round; {DEFAULT_REST:g} unless given",
+        within=(0, 86400),
+    )
+    revisit: float | None = setting(
+        None,
+        f"the most seconds that a patrol leaves a place unseen; {DEFAULT_REVISIT:g} more than "
+        "rest, unless given",
+        within=(1, 10**6),
+    )
     find: str | None = setting(
         None, "words for a thing to find, or an example picture's file", metavar="WORDS|FILE"
     )
@@ -57,7 +69,9 @@ class Purpose(Settings):
             raise InputError("find takes words or a picture, and this is blank")
         if self.detector and (self.finds_picture or self.find == EXAMPLE):
             raise InputError("a detector of your own finds what it finds, and takes no example")
-        if self.finds and (self.since or self.patrol):
+        if self.revisit is not None and self.revisit <= (self.rest or 0):
+            raise InputError(f"revisit must be longer than rest, which is {self.rest:g} seconds")
+        if self.finds + bool(self.since) + self.patrol > 1:
             raise InputError(f"{' and '.join(self.questions)} cannot be asked of one look")
 
     @property
@@ -67,12 +81,18 @@ class Purpose(Settings):
     @property
     def names(self) -> list[str]:
         """Of those that are given."""
-        return [name for name, value in vars(self).items() if value]
+        return [name for name, value in vars(self).items() if value or type(value) is float]
 
     @property
     def questions(self) -> list[str]:
-        """The same, without the focus, which goes with any."""
-        return [name for name in self.names if name != "focus"]
+        """The same, without the focus, which goes with any, and a patrol's pace."""
+        return [name for name in self.names if name not in ("focus", *_PACE)]
+
+    @property
+    def pace(self) -> tuple[float, float]:
+        """A patrol's `rest` and `revisit`."""
+        rest = DEFAULT_REST if self.rest is None else self.rest
+        return rest, self.revisit or rest + DEFAULT_REVISIT
 
     @property
     def finds(self) -> bool:
@@ -93,14 +113,13 @@ class Purpose(Settings):
         return choice.captures_moving(budget, subject)
 
     def refuse_misfits(self, choice: AgentChoice, subject: Subject) -> None:
-        if unbuilt := [name for name in self.names if name in _NOT_BUILT]:
-            raise InputError(f"this version cannot look with {unbuilt[0]}")
         if self.names and not subject.camera_turns:
             raise InputError(f"{self.names[0]} is for scenes, not for {subject}s")
         if self.questions and choice.goal != AgentChoice.goal:
             raise InputError(f"{self.questions[0]} is a goal, and so is {choice.goal}: give one")
-        if self.finds and choice.policy != AgentChoice.policy:
-            raise InputError(f"find chooses its own moves, so it takes no policy {choice.policy}")
+        if self.questions and choice.policy != AgentChoice.policy:
+            name = "find" if self.finds else self.questions[0]
+            raise InputError(f"{name} chooses its own moves, so it takes no policy {choice.policy}")
 
     def refuse_code_and_paths(self) -> None:
         """For one that comes in a message."""
@@ -113,15 +132,15 @@ class Purpose(Settings):
 
     def changed_by(self, asked: "Purpose") -> "Purpose":
         """A question that is `asked` replaces all of these, though it keeps the detector."""
-        focus = asked.focus or self.focus
+        kept = {n: getattr(asked if n in asked.names else self, n) for n in ("focus", *_PACE)}
         if not asked.questions:
-            return dataclasses.replace(self, focus=focus)
+            return dataclasses.replace(self, **kept)
         detector = self.detector if asked.find else None
-        return dataclasses.replace(asked, focus=focus, detector=detector)
+        return dataclasses.replace(asked, **kept, detector=detector)
 
     def _is_open(self, given: Budget) -> bool:
         """Whether only the goal is to end the look."""
-        return given == Budget() and (self.finds or self.patrol)
+        return given == Budget() and bool(self.questions)
 
 
 NO_PURPOSE = Purpose()
