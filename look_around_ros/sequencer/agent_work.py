@@ -169,7 +169,7 @@ def rehearse(agent: Agent[Any], graph: Graph) -> None:
     context = Context(Path(graph.options.out).expanduser(), choice.device)
     prepared(goal_for(graph.purpose, choice.goal, context))
     goal = goal_for(Purpose(graph.purpose.focus), choice.goal, context)
-    budget = Budget(seconds=2) if moving else Budget()
+    budget = Budget(seconds=4) if moving else Budget()  # Time to reach any pose.
     explorer = make_explorer(agent, choice, Head(), budget, goal=goal, moving=moving)
     pixels, lens = np.zeros((480, 640, 3), np.uint8), Lens.from_fov(*graph.rig.fov or DEFAULT_FOV)
     mask = pixels[..., 0] if explorer.subject.has_mask else None
