@@ -256,8 +256,7 @@ class Patrol(SteeringGoal):
                 return
             schedule.note_pace(self._round, self._now - self._began)
             self.rounds, self._resting_since = self.rounds + 1, self._now
-            self._watch.knows_the_place = True
-            self._watch.forget_superseded([*schedule.stations, *self._posts])
+            self._watch.end_round(self._now, [*schedule.stations, *self._posts])
             if self.rounds > 1 and (shortest := schedule.shortest_revisit) > self._revisit:
                 self._cannot_keep(f"a round and its rest take {shortest:.0f} s")
         least, planned = (self._resting_since + rest for rest in (self._rest, self._round.rest))

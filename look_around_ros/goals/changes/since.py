@@ -31,7 +31,7 @@ from look_around_ros.settings.motion import Head, Pose
 from look_around_ros.stitching.keyframe import about_vertical
 
 COMPARED = "compared.png"
-_WORTH_A_FRAME, _WORTH_A_STOP = 0.1, 0.05
+_WORTH_A_FRAME, _WORTH_A_STOP = 0.16, 0.05
 """Shares of a view that are still to be compared."""
 _MOST_POINTS, _MOST_AIMS = 4096, 256
 
@@ -120,7 +120,7 @@ class Since(SteeringGoal):
         if (gains > 0.3).sum() < 4:
             return None
         self._wanted_at_route, near = wanted, shorter_side(frame) / 6
-        poses = poses[gains > _WORTH_A_FRAME]
+        poses = poses[gains > _WORTH_A_STOP]
         first, last = self._head.distance(frame.head_pose, poses[[0, -1]].T)
         return route_past(
             self._head, beginning, poses[:: 1 if first <= last else -1], near, steps_left
@@ -177,7 +177,9 @@ class Since(SteeringGoal):
 
     def _examine(self, view: View, is_stop: bool) -> None:
         assert self._earlier and self._coverage
-        comparisons = self._earlier.compare(view, 4 if is_stop else 2)
+        comparisons = (
+            self._earlier.compare(view, 4) if is_stop else self._earlier.compare(view, 2, 0.15)
+        )
         self._coverage.add(view, comparisons, is_stop)
         self._tally.add(comparisons)
 

@@ -65,6 +65,8 @@ class Watch:
         Only a view from a `station` raises new suspicions, so nothing that moves is chased.
         """
         comparisons = self.earlier.compare(view, 3)
+        if station and comparisons and comparisons[0].before.time < self._lost_at:
+            comparisons, station.needs_stop = [], True
         if station and comparisons and self._has_turned(station, comparisons[0]):
             comparisons = self.earlier.compare(view, 3)
         spots, is_outdated = self._spots(view, comparisons)
@@ -129,7 +131,13 @@ class Watch:
         order = np.argsort(shares)[::-1]
         return [found[n] for n in order], [shares[n] for n in order]
 
-    def forget_superseded(self, stations: Sequence[Station]) -> None:
+    def end_round(self, now: float, stations: Sequence[Station]) -> None:
+        if not self.knows_the_place and self._is_lost:
+            self._learn_anew(now)
+        self.knows_the_place = True
+        self._forget_superseded(stations)
+
+    def _forget_superseded(self, stations: Sequence[Station]) -> None:
         """Views from other poses, such as those of other limits, once the stations' hold them."""
         own = [station.reference for station in stations if station.reference]
         axes = np.array([view.axis for view in self.earlier.views]).reshape(-1, 3)
@@ -198,12 +206,8 @@ class Watch:
             return []
         others = [verdict for each, _, verdict in self._recent if each is not station]
         self._adopt(view, station)
-        if before.time < self._lost_at:
-            return []
-        if is_elsewhere(Counter(others)):
-            self._lost_at = view.time
-            self.notices.append("the scene is not the one that it remembers, so it learns it anew")
-            self.reported.clear()
+        if 2 * others.count(Verdict.ALIKE) < len(others):
+            self._learn_anew(view.time)
             return []
         size = math.radians(max(view.lens.fov_deg))
         self._report(spot := Spot(view.axis, size, SURE, False, view, before, view.axis))
@@ -230,6 +234,12 @@ class Watch:
         self.is_unsaved, self.turns = True, self.turns + 1
         self.notices.append("the base has turned without odometry, and the memory turns with it")
         return True
+
+    def _learn_anew(self, now: float) -> None:
+        self._lost_at = now
+        self._recent.clear()
+        self.reported.clear()
+        self.notices.append("the scene is not the one that it remembers, so it learns it anew")
 
     def _report(self, spot: Spot) -> None:
         self.reported.append(Reported(spot.now, spot.now.locate(spot.direction), spot.size))

@@ -24,9 +24,12 @@ class Earlier:
     def __init__(self, views: Sequence[View]) -> None:
         self.views = list(views)
 
-    def compare(self, view: View, most: int = 3) -> list[Comparison]:
-        """With the earlier view that holds most of it, and then with those that hold the rest."""
-        comparisons = (Comparison(view, other) for other, _ in self._covering(view, most))
+    def compare(self, view: View, most: int, least: float = _LEAST_SHARE) -> list[Comparison]:
+        """With the view that holds most of it, and then those that add the `least` share."""
+        others = self._covering(view, most)
+        comparisons = (
+            Comparison(view, o) for n, (o, share) in enumerate(others) if share >= least or not n
+        )
         return [each for each in comparisons if each.shared.any()]
 
     def turn(self, angle: float) -> None:
