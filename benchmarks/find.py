@@ -29,7 +29,7 @@ from look_around_ros.sequencer.machine import Sequencer
 from look_around_ros.sequencer.travel import pose_along, travel
 from look_around_ros.settings.motion import wrap
 
-HEAD = Head()
+HEAD, STAND_IN_SIZE = Head(), (240, 320)
 SEEDS = {"train": 0, "val": 1, "test": 2}
 RASTERS = [
     (first, rise, columns, order)
@@ -48,12 +48,13 @@ class Case:
     def __init__(self, room, thing, owl, detector_s):
         self.room, self.thing = room.with_things(thing), thing
         self.detector_s, self.clock = detector_s, 0.0
-        self._area, self._owl = (self.room.view(thing.pose)[..., 3] > 127).sum(), owl
+        self._owl, self._size = owl, SIZE if owl else STAND_IN_SIZE
+        self._area = (self.frame(thing.pose, 0).pixels[..., 2] & 1).sum()
 
     def frame(self, pose, seconds):
         """The lowest bit of blue marks the thing, for the stand-in."""
         pose = Pose(wrap(pose.pan), pose.tilt)
-        view = self.room.view(pose)
+        view = self.room.view(pose, LENS, self._size)
         pixels = cv2.cvtColor(view, cv2.COLOR_RGBA2RGB)
         pixels[..., 2] = pixels[..., 2] & 254 | view[..., 3] >> 7
         return Frame(pixels, pose, LENS, seconds)
@@ -131,7 +132,7 @@ def peer(case, poses, confirms):
             case.frame(pose, 0),
             case.clock,
         )
-        boxes = calls._checked(case.detect(frame.pixels), *SIZE)
+        boxes = calls._checked(case.detect(frame.pixels), *frame.size)
         now, here = rested + HEAD.pause + case.clock - began, pose
         return rested, [Hit.of(box, frame) for box in boxes]
 
@@ -195,7 +196,7 @@ def main():
     parser.add_argument("--split", default="test", choices=SEEDS)
     parser.add_argument("--things", type=int, default=4, help="in each room, one at a time")
     parser.add_argument("--every", type=int, default=1, help="take only every nth room")
-    parser.add_argument("--detector-s", type=float, nargs="+", default=[0.03, 0.5, 2.0])
+    parser.add_argument("--detector-s", type=float, nargs="+", default=[0.03, 1.2])
     parser.add_argument("--owl", choices=("words", "example"))
     parser.add_argument("--rasters", action="store_true")
     parser.add_argument("--fit", action="store_true")

@@ -21,7 +21,7 @@ Detect = Callable[[Pixels], Any]
 """From RGB pixels to rows of left, top, right, bottom and score."""
 LONGEST_CALL = 30.0
 """Seconds after which a detector counts as hung."""
-_MOST_BOXES = 16
+_PATIENCE_AT_CLOSE, _MOST_BOXES = 2.0, 16
 _ROWS = "rows of left, top, right, bottom and score"
 
 
@@ -94,9 +94,9 @@ class Detector:
         return call.boxes
 
     def close(self) -> None:
-        """So that the next episode does not call it while this call runs."""
+        """Lets a call end, so that the next episode's does not overlap it, unless it hangs."""
         if self._call:
-            self._call.join(max(0.0, self._call.deadline - time.monotonic()))
+            self._call.join(_PATIENCE_AT_CLOSE + (self.seconds or 0.0))
 
     def _await(self, call: "_Call", seconds: float) -> bool:
         """Whether the call has ended."""

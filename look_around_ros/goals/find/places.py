@@ -19,7 +19,7 @@ SEARCHED = 0.9
 """The share of a view's sides that counts as searched. At its very edge, a thing is cut."""
 _WITHIN_REACH = 0.8
 _USUAL_TILT, _TILT_SPREAD = -16.7, 15.5
-"""Degrees: of the things in the training rooms, from `benchmarks/find.py --fit`."""
+"""Degrees: about those of the things in the training rooms, from `benchmarks/find.py --fit`."""
 _ANYWHERE = 0.1
 """The chance that is spread evenly, for what stands where those do not."""
 _PLACES_A_VIEW, _MOST_PLACES = 14, 2**17
