@@ -11,6 +11,7 @@ from look_around_ros.bags.frames import glimpses
 from look_around_ros.bags.storage import Bag
 from look_around_ros.geometry import object_views
 from look_around_ros.rig.frame import Frame
+from look_around_ros.rig.regions import square
 from look_around_ros.settings.rig import Rig
 from look_around_ros.stitching.stitcher import Stitcher
 from look_around_ros.worlds.captures import read_capture
@@ -31,7 +32,8 @@ def panorama_from_capture(folder: Path, height: int) -> NDArray[np.uint8]:
 
 def object_from_bag(path: Path) -> NDArray[np.uint8]:
     """Bytes in `object_views.SHAPE`."""
-    return object_views.gather((r.frame.pose, r.frame.image()) for r in glimpses(Bag(path), Rig()))
+    frames = (recorded.frame for recorded in glimpses(Bag(path), Rig()))
+    return object_views.gather((frame.pose, square(frame.image(), None)) for frame in frames)
 
 
 def _stitched(frames: Iterable[tuple[Frame, bool]], height: int) -> NDArray[np.uint8]:

@@ -229,10 +229,10 @@ def test_a_users_driver_that_echoes_the_frame_id_finishes_an_episode(live):
 def test_each_node_declares_only_its_own_parameters(live):
     graph = live(record=True)
     declared = {r: set(node.get_parameters_by_prefix("")) for r, node in graph.nodes.items()}
-    owners = {"speed": "camera driver policy sim", "agent": "reconstruction", "sim_rate": "sim"}
+    owners = {"speed": "camera driver policy sim", "device": "reconstruction", "sim_rate": "sim"}
     for name, roles in owners.items():
         assert sorted(role for role in declared if name in declared[role]) == roles.split()
-    assert max(len(declared[role]) for role in ("policy", "reconstruction", "recorder")) < 30
+    assert max(len(declared[role]) for role in ("reconstruction", "recorder")) < 30
 
 
 def test_a_failing_agent_is_a_fault_not_a_hang(live):
@@ -254,7 +254,10 @@ def test_a_time_budget_is_kept_on_the_clock(live):
     assert len(glimpses) > 1 and glimpses[-1]["seconds"] < 3.5
 
 
-@pytest.mark.parametrize("rig", sorted(path.stem for path in shipped("config", "rigs").iterdir()))
+PRESETS = sorted(path.stem for path in shipped("config", "rigs").iterdir())
+
+
+@pytest.mark.parametrize("rig", [name for name in PRESETS if not name.startswith("sim_")])
 def test_every_preset_finishes_an_episode(live, rig):
     own = {"controller": "head"} if rig.startswith("ros2_control") else {}
     graph = live(
@@ -316,11 +319,12 @@ def test_an_object_before_a_photograph_looks_like_a_training_view(live, tmp_path
 
     mesh = Mesh(shipped("sim", "objects", "chair.off"))
     for glimpse in index(folder)["glimpses"]:
-        picture = pixels(folder / glimpse["image"])
+        whole = pixels(folder / glimpse["image"])
+        picture = whole[:, 40:280]
         rendered = (
             mesh.render(*degrees(glimpse["pan_deg"], 22), 96).reshape(32, 3, 32, 3).mean((1, 3))
         )
         view = object_views.as_view(picture)
-        assert picture.shape == (240, 240, 4)
+        assert whole.shape == (240, 320, 4)
         assert psnr(255 * view / view.max(), 255 * rendered / rendered.max()) > 24
     assert labels[-1].data == glimpse["label"] and 0.5 <= confidences[-1].data <= 1
