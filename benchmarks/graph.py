@@ -1,4 +1,4 @@
-"""The ROS graph in one process."""
+"""The ROS graph, as `look-around run` starts it."""
 
 import contextlib
 import os
@@ -35,15 +35,19 @@ def ros() -> None:
     )
     episode = ["--once", "--glimpses", "12", "--fov", "60", "46.8", "--speed", "200"]
     for where, camera, rig in (
-        ("another", ["sim_width:=640", "fov:=[60.0,46.8]", "speed:=200"], [*_RIG, "--autostart"]),
-        ("the same", None, ["--sim-width", "640", "--device", "cpu"]),
+        (
+            "a simulator of its own",
+            ["sim_width:=640", "fov:=[60.0,46.8]", "speed:=200"],
+            [*_RIG, "--autostart"],
+        ),
+        ("the built-in simulator", None, ["--sim-width", "640", "--device", "cpu"]),
     ):
         frames.clear()
         with _graph(camera, [*rig, *episode]) as process:
             while process.poll() is None:
                 rclpy.spin_once(node, timeout_sec=0.5)
         times = [min(c - f for c in commands if c > f) / 1e6 for f in frames[:-1]]
-        what = f"640x480 frame to command, simulator in {where} process"
+        what = f"640x480 frame to command, {where}"
         report(what, statistics.median(times), "reference step", reference_step())
         print(f"  the first: {times[0]:.0f} ms")
     rclpy.shutdown()
@@ -55,11 +59,22 @@ def idle() -> None:
         samples = []
         for _ in range(2):
             time.sleep(15)
-            samples.append(Path(f"/proc/{process.pid}/stat").read_text().split())
-    before, after = (int(fields[13]) + int(fields[14]) for fields in samples)
-    share = (after - before) / os.sysconf("SC_CLK_TCK") / 15
-    megabytes = int(samples[1][23]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+            family = [Path(f"/proc/{pid}") for pid in (process.pid, *children)]
+            samples.append(sum(map(_ticks, family)))
+        megabytes = sum(map(_kilobytes, family)) / 1e3
+    share = (samples[1] - samples[0]) / os.sysconf("SC_CLK_TCK") / 15
     print(f"idle: {share:.1%} of a core, {megabytes:.0f} MB")
+
+
+def _ticks(process: Path) -> int:
+    return sum(map(int, (process / "stat").read_text().split()[13:15]))
+
+
+def _kilobytes(process: Path) -> int:
+    """With shared pages divided among their users."""
+    words = (process / "smaps_rollup").read_text().split()
+    return int(words[words.index("Pss:") + 1])
 
 
 @contextlib.contextmanager

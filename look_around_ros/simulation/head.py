@@ -44,7 +44,7 @@ class _Motor:
     driven: float
     """Where the motor has got to, before any ringing."""
     top_speed: float = math.inf
-    """The most that its command asks for."""
+    """The most that its command asks for, or its speed when that came."""
     velocity: float = 0.0
     ringing: float = 0.0
 
@@ -139,7 +139,8 @@ class SimulatedHead:
         goals = {name: plan.angles[-1] for name, plan in plans.items()}
         yield
         for name, plan in plans.items():
-            self._motors[name].top_speed = plan.top_speed() or math.inf
+            motor = self._motors[name]
+            motor.top_speed = max(plan.top_speed() or math.inf, abs(motor.velocity))
         changed = any(abs(plans[name].angles[-1] - goal) > 1e-6 for name, goal in goals.items())
         if changed and self._rested > 0.1 and not self.jammed:
             self._rested = 0.0
