@@ -33,6 +33,7 @@ HEAD, (REST, REVISIT) = Head(), Purpose().pace
 LAYOUTS = {"one place": (1, 0.0), "one place, a tenth elsewhere": (1, 0.1), "two places": (2, 0.0)}
 LAYOUTS |= {"scattered": (0, 1.0)}
 """The places where changes cluster, and the share that happens elsewhere."""
+LEARNING = 4
 FIRST, GAPS, HEIGHTS = 45.0, (6.0, 18.0), (10, 20, 30, 40)
 
 
@@ -155,7 +156,12 @@ def main():
                 key=np.mean,
             )[told]
             ratio = delays[told].mean() / best.mean()
-            print(f"  peer with rest {rest:g}: {best.mean():.2f} s; ratio {ratio:.2f}", flush=True)
+            later = (np.arange(len(delays)) % args.changes >= LEARNING)[told]
+            print(
+                f"  peer with rest {rest:g}: {best.mean():.2f} s; ratio {ratio:.2f}, and "
+                f"{delays[told][later].mean() / best[later].mean():.2f} after {LEARNING} changes",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from helpers import index
 
 pytestmark = pytest.mark.skipif(not os.environ.get("LOOK_AROUND_ROOM"), reason="on request")
 RUN = ("run", "--world", "room", "--sim-width", 240, "--no-autostart", "--out", "out")
-LIMITS = ("--pan-limits", -50, 50, "--tilt-limits", -15, -10, "--device", "cpu", "--rest", 3)
+LIMITS = ("--pan-limits", -50, 50, "--tilt-limits", -3, 1, "--device", "cpu", "--rest", 3)
 
 
 class Room(Probe):
@@ -39,7 +39,7 @@ class Room(Probe):
 
     def put_box(self, name, x, y):
         box = Marker(ns=name, type=Marker.CUBE, scale=Vector3(x=0.2, y=0.2, z=0.2))
-        box.pose.position, box.pose.orientation.w = Point(x=x, y=y, z=0.6), 1.0
+        box.pose.position, box.pose.orientation.w = Point(x=x, y=y, z=0.85), 1.0
         box.color = ColorRGBA(r=0.2, g=0.3, b=0.8, a=1.0)
         self.to["world/thing"].publish(box)
         self.wait(0.5)

@@ -111,7 +111,7 @@ class Patrol(SteeringGoal):
             self._lay_out(frame)
         self._must_brake = not is_stop and bool(watch.suspects or watch.turns != turns)
         if is_stop:
-            self._go_on(frame, may_wait=not confirmed)
+            self._go_on(frame, may_wait=not (confirmed or watch.suspects))
 
     def next_stop(self, progress: Progress, seconds_left: float) -> Pose | None:
         assert self._watch and self._schedule

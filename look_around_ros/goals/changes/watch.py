@@ -29,8 +29,8 @@ HALF_LIFE = 1800.0
 _SECOND_LOOK = 0.4
 """Seconds after the first, at least."""
 _MOST_SUSPECTS, _MOST_DOUBTS, _MOST_POSTS = 8, 3, 3
-_CHANCE = 0.7
-"""Of a post's changes, so many are put down to chance."""
+_CHANCE = 0.8
+"""So many changes at a place are put down to chance, and fewer as more come."""
 
 
 @dataclass(eq=False)
@@ -117,14 +117,15 @@ class Watch:
         changes = [each for each in self.reported if self._matters(each.direction)]
         directions = np.array([each.direction for each in changes]).reshape(-1, 3)
         weights = np.array([0.5 ** ((now - each.view.time) / HALF_LIFE) for each in changes])
-        total, found, shares = weights.sum() + 0.5, [], []
+        total, found, shares = weights.sum() + 0.1, [], []
         near = directions @ directions.T > math.cos(1.5 * reach)
         while len(changes) and len(found) < _MOST_POSTS:
             middle = (near[(near @ weights).argmax()] * weights) @ directions
             middle /= max(np.linalg.norm(middle), 1e-9)
             held = directions @ middle > math.cos(reach)
-            if (weight := weights[held].sum() - _CHANCE) <= 0:
+            if (weight := weights[held].sum()) <= _CHANCE:
                 break
+            weight -= _CHANCE**2 / weight
             found.append(middle)
             shares.append(weight / total)
             weights = weights * ~held
