@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -68,9 +69,9 @@ def aligned(views: Sequence[PlacedView], ball: Ball) -> list[PlacedView]:
     first, second, slopes, offsets = _tangent_offsets(views, ball)
     if not len(offsets) or np.abs(offsets).max() < _SLACK:
         return list(views)
-    rows, design = np.arange(len(offsets)), np.zeros((len(offsets), count, 2))
-    design[rows, first], design[rows, second] = slopes[0], -slopes[1]
-    design = design.reshape(len(rows), -1)
+    rows, by_view = np.arange(len(offsets)), np.zeros((len(offsets), count, 2))
+    by_view[rows, first], by_view[rows, second] = slopes[0], -slopes[1]
+    design = by_view.reshape(len(rows), -1)
     shifts, misses = np.full(2 * count, 0.05), np.zeros(len(rows))
     for _ in range(12):
         weighted = design.T / (1 + (misses / _SLACK) ** 2)
@@ -82,7 +83,7 @@ def aligned(views: Sequence[PlacedView], ball: Ball) -> list[PlacedView]:
     return [_turned(v, shift, ball) for v, shift in zip(views, shifts.reshape(-1, 2), strict=True)]
 
 
-def _tangent_offsets(views: Sequence[PlacedView], ball: Ball) -> tuple[Array, Array, Array, Array]:
+def _tangent_offsets(views: Sequence[PlacedView], ball: Ball) -> tuple[Any, Any, Array, Array]:
     """Of the pairs that can be compared: both views' numbers, how a shift of each silhouette
     moves its planes [2, pairs, 2], and how far the second's planes lie from the first's."""
     picks = [np.linspace(0, len(v.corner_rays) - 1, _CORNERS).round().astype(int) for v in views]

@@ -113,7 +113,9 @@ class TrajectoryFollower(Follower):
         braking = self._braking(last)
         points = np.vstack([self._points[first : last + 1], braking])
         seconds = np.cumsum(self._durations(points, first * STEP - position, now))
-        marks = STEP * np.append(np.arange(first, last + 1), last + self._braking_marks(braking))
+        # Braking covers about half the way that the route does in that time.
+        steps = [*range(first, last + 1), *(last + n / 2 for n in range(1, len(braking) + 1))]
+        marks = STEP * np.array(steps, float)
         self.track.command(now, points, seconds, marks)
         *via, (end, goal) = zip(seconds.tolist(), map(self.track.angles, points), strict=True)
         return Command(goal, end, self._head.speed, tuple(via))
@@ -129,11 +131,6 @@ class TrajectoryFollower(Follower):
         if shared is not None and shared - 1 < self._last:
             self._last, self._outdated = shared - 1, True
         return shared
-
-    @staticmethod
-    def _braking_marks(braking: Points) -> Points:
-        """Braking covers about half the way that the route does in that time."""
-        return np.arange(1, len(braking) + 1) / 2
 
     def _last_in_reach(self) -> int:
         """The furthest point from which the head still comes to rest within reach."""

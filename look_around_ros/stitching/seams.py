@@ -88,7 +88,7 @@ def outvote(layers: Sequence[Layer], height: int) -> None:
         ]
     for layer, part, vote in zip(layers, odd, votes, strict=True):
         lost = part & (support[layer.window] > 1.2) & (vote > 0)
-        layer.is_outvoted = cv2.dilate(lost, square, iterations=3) > 0
+        layer.is_outvoted = cv2.dilate(lost.astype(np.uint8), square, iterations=3) > 0
 
 
 def choose(layers: Sequence[Layer], height: int) -> Floats:

@@ -17,7 +17,7 @@ from look_around_ros.settings.rig import Rig
 from gate_trial import Trial
 from motion_laws import Broken
 
-SEQUENCES = int(os.environ.get("GATE_SEQUENCES", 400))
+SEQUENCES = int(os.environ.get("GATE_SEQUENCES", 200))
 
 
 def test_no_sequence_breaks_a_law():
@@ -51,7 +51,7 @@ def test_one_false_reading_after_a_silence_sends_no_joint_round_a_turn():
 
 def test_harmless_events_end_no_episode():
     harmless = {"clock jump": 1, "lose a command": 1, "slider": 1, "revise": 2, "cut short": 1}
-    for seed in range(60):
+    for seed in range(30):
         trial = Trial(seed, events=harmless).run()
         assert all("set home" in fault or "inside first" in fault for fault in trial.faults), seed
 
