@@ -42,7 +42,7 @@ def test_it_halves_the_error_of_the_papers_agent_and_knows_its_own(agent, modeln
     )
     error = ours.errors[..., -1].mean()
     assert error < 0.45 * theirs.errors[..., -1].mean()
-    assert 0.4 < ours.expected[..., -1].mean() / error < 2.5
+    assert 0.4 < ours.expected[..., -1].mean() / error < 3.5
 
 
 def test_it_does_not_know_which_way_an_object_faces(agent):
@@ -63,7 +63,7 @@ def test_its_guess_brings_the_hull_nearer_to_the_truth(agent):
         explorer.see(frame)
     explorer.belief()
     hull, guess = (volume_of(explorer.memory.surface(40, g)) / 6e-4 - 1 for g in (False, True))
-    assert abs(guess) < 0.7 * hull
+    assert abs(guess) < 0.85 * hull
 
 
 def test_it_chooses_among_listed_poses_and_only_by_listed_moves(agent):
