@@ -27,6 +27,8 @@ LEAST_SCORE, LEAST_LIKENESS = 0.08, 0.62
 """For words, the model's own score. For an example, the cosine between the embeddings."""
 _CANVAS, _EXAMPLE_SIDES = (480, 640), (80, 160)
 """An example is shown to the model as things appear in a frame: small, and not stretched alone."""
+_MARGIN = 1 / 6
+"""Of an example's sides, round a thing that is not cut close."""
 
 
 class Owl:
@@ -35,7 +37,9 @@ class Owl:
         self._model, self._processor = _load(name, pick_device(device))
         self._by_words = isinstance(wanted, str)
         with torch.inference_mode():
-            self._query = self._of_words(wanted) if isinstance(wanted, str) else self._like(wanted)
+            self._queries = (
+                self._of_words(wanted) if isinstance(wanted, str) else self._like(wanted)
+            )
 
     @torch.inference_mode()
     def __call__(self, pixels: Pixels) -> Tensor:
@@ -56,8 +60,8 @@ class Owl:
         return features[0], corners * corners.new_tensor([width, height, width, height])
 
     def scores(self, features: Tensor) -> Tensor:
-        logits, embeddings = self._model.class_predictor(features, self._query[None])
-        return logits[:, 0].sigmoid() if self._by_words else embeddings @ self._query
+        logits, embeddings = self._model.class_predictor(features, self._queries)
+        return (logits.sigmoid() if self._by_words else embeddings @ self._queries.T).amax(1)
 
     def _of_words(self, words: str) -> Tensor:
         owlvit = self._model.owlvit
@@ -68,10 +72,10 @@ class Owl:
         if (count := tokens["input_ids"].shape[1]) > most:
             raise InputError(f"find is too long for OWL-ViT: {count} tokens, and it reads {most}")
         pooled = owlvit.text_model(tokens["input_ids"])[1]
-        return F.normalize(owlvit.text_projection(pooled).float())[0]
+        return F.normalize(owlvit.text_projection(pooled).float())
 
     def _like(self, example: Pixels) -> Tensor:
-        """The embedding of the box that best fits the example, on a canvas of its edge's colour."""
+        """The embeddings of the boxes that best fit the example, and its middle."""
         rim = np.concatenate([example[0], example[-1], example[:, 0], example[:, -1]])
         embeddings = []
         for side in _EXAMPLE_SIDES:
@@ -82,10 +86,11 @@ class Owl:
             small = cv2.resize(example, (width, height), interpolation=cv2.INTER_AREA)
             canvas[top : top + height, left : left + width] = small
             features, boxes = self.look(canvas)
-            misfits = (boxes - boxes.new_tensor([left, top, left + width, top + height])).abs()
-            best = features[misfits.sum(1).argmin()]
-            embeddings.append(F.normalize(self._model.class_head.dense0(best), dim=0))
-        return F.normalize(torch.stack(embeddings).mean(0), dim=0)
+            whole = boxes.new_tensor([left, top, left + width, top + height])
+            middle = whole + boxes.new_tensor([width, height, -width, -height]) * _MARGIN
+            best = features[torch.cdist(torch.stack([whole, middle]), boxes, p=1).argmin(1)]
+            embeddings.append(F.normalize(self._model.class_head.dense0(best)))
+        return F.normalize(torch.stack(embeddings).mean(0))
 
 
 @functools.lru_cache(maxsize=1)
