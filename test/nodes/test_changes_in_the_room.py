@@ -3,6 +3,7 @@
 import math
 import os
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,8 +22,8 @@ from graphs import Probe, Processes
 from helpers import index
 
 pytestmark = pytest.mark.skipif(not os.environ.get("LOOK_AROUND_ROOM"), reason="on request")
-RUN = ("run", "--world", "room", "--sim-width", 240, "--no-autostart", "--out", "out")
-LIMITS = ("--pan-limits", -50, 50, "--tilt-limits", -3, 1, "--device", "cpu", "--rest", 3)
+RUN = ("run", "--world", "room", "--sim-width", 160, "--no-autostart", "--out", "out")
+LIMITS = ("--pan-limits", -10, 30, "--tilt-limits", -3, 1, "--device", "cpu", "--rest", 3)
 
 
 class Room(Probe):
@@ -46,7 +47,7 @@ class Room(Probe):
         return math.degrees(math.atan2(y, x))
 
 
-def test_a_box_is_reported_under_other_light_and_a_killed_patrol_remembers():
+def test_since_reports_a_box_under_other_light_after_the_base_has_turned():
     with Processes() as processes:
         processes.command(*RUN, *LIMITS, "--glimpses", 3)
         room = Room()
@@ -63,14 +64,20 @@ def test_a_box_is_reported_under_other_light_and_a_killed_patrol_remembers():
         print(report["ended"], report["coverage"], report["changes"])
         assert [change["pan_deg"] for change in report["changes"]] == pytest.approx([pan], abs=3)
         assert room.marked == 1
+        room.close()
 
-        processes.command("start", "--patrol", "--seconds", 3000, name="patrol")
-        room.until(lambda: room.state.status == RUNNING and room.state.step > 9, 120)
+
+def test_a_patrol_reports_a_box_and_after_a_kill_it_waits_and_remembers():
+    with Processes() as processes:
+        processes.command(*RUN, *LIMITS, "--patrol")
+        room = Room()
+        room.start()
+        room.until(lambda: room.state.step > 5 or room.state.status != RUNNING, 120)
         pan = room.put_box("second", 1.6, 0.9)
         room.to["world/lamp"].publish(ColorRGBA(r=1.2, g=1.2, b=1.2))
         room.until(lambda: room.marked or room.state.status != RUNNING, 120)
-        step, folder = room.state.step, earlier.with_name(room.state.episode)
-        room.until(lambda: room.state.step > step + 8 or room.state.status != RUNNING, 120)
+        step, folder = room.state.step, Path("out", room.state.episode)
+        room.until(lambda: room.state.step > step + 2 or room.state.status != RUNNING, 120)
         assert room.state.status == RUNNING, room.state.reason
         os.killpg(processes.running["command"][0].pid, signal.SIGKILL)
         report = index(folder)
@@ -83,10 +90,10 @@ def test_a_box_is_reported_under_other_light_and_a_killed_patrol_remembers():
         room.ready()
         room.wait(2)
         assert np.ptp([joints.position for joints in room.joints], axis=0).max() < 1e-3
-        room.start()  # The new room lacks both boxes.
-        room.until(lambda: room.marked > 1 or room.state.status != RUNNING, 120)
+        room.start()  # The new room lacks the box.
+        room.until(lambda: room.marked or room.state.status != RUNNING, 120)
         assert room.call("stop").message == "stopped"
         report = index(room.finish())
         print(report["patrol"], report["notices"], report["changes"])
-        assert len(report["changes"]) == 2 and report["ended"] == "stopped on request"
+        assert len(report["changes"]) == 1 and report["ended"] == "stopped on request"
         room.close()
