@@ -70,7 +70,7 @@ def _detector(purpose: Purpose, context: Context) -> Detect:
     assert purpose.find
     example: ArrayLike | None = context.example
     if purpose.finds_picture:
-        example = read_image(Path(purpose.find).expanduser(), MOST_SIDE)
+        example = np.asarray(read_image(Path(purpose.find).expanduser(), MOST_SIDE))
     wanted = purpose.find if example is None else plain_example(example)
 
     from look_around_ros.goals.find.owl import Owl

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from look_around_ros.geometry.neck import Array
@@ -39,7 +40,7 @@ def plan_legs(
     places: Places, wanted: Mask, pace: Pace, pose: Array, velocity: Array, seconds_left: float
 ) -> list[Leg]:
     """A beam search for the least expected time. The first leg ends within `seconds_left`."""
-    chosen = _worth_planning(places, wanted, pace.head, pose)
+    chosen = _worth_planning(places, wanted, pose)
     spread = np.random.default_rng(0).permutation(chosen)[:_MOST_VIEWS]
     aims = places.aims(places.directions[spread])
     holds, views = places.in_views(aims, chosen).float(), torch.tensor(aims).float()
@@ -92,7 +93,7 @@ def through(legs: list[Leg], head: Head, pose: Array, velocity: Array, most_step
     return np.reshape(velocities, (-1, 2))
 
 
-def _worth_planning(places: Places, wanted: Mask, head: Head, pose: Array) -> Array:
+def _worth_planning(places: Places, wanted: Mask, pose: Array) -> NDArray[np.intp]:
     """The numbers of the wanted places: if there are too many, of the likeliest for their way."""
     numbers = wanted.nonzero()[0]
     if len(numbers) <= _MOST_PLACES:

@@ -56,7 +56,7 @@ class Owl:
         )
         grid = model.image_embedder(given["pixel_values"].to(model.device, model.dtype))[0].float()
         features = grid.flatten(1, 2)
-        corners = center_to_corners_format(model.box_predictor(features, grid)[0])
+        corners: Any = center_to_corners_format(model.box_predictor(features, grid)[0])
         return features[0], corners * corners.new_tensor([width, height, width, height])
 
     def scores(self, features: Tensor) -> Tensor:
