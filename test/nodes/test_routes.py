@@ -1,9 +1,12 @@
 """Continuous routes through a graph, over real DDS."""
 
+import argparse
+
 import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
+from look_around_ros.cli import sweep
 from look_around_ros.errors import InputError
 from look_around_ros.settings.budget import Budget
 from look_around_ros.settings.graph import Graph
@@ -25,6 +28,16 @@ MOVING = {"glimpses": None, "seconds": 3, "speed": 60, "sim_rate": 10}
 )
 def test_without_a_budget_only_sphere_with_our_driver_looks_for_ten_seconds(settings, budget):
     assert Graph.build(settings).budget == budget
+
+
+@pytest.mark.parametrize(
+    ("flags", "moving"),
+    [("", True), ("--capture still", False), ("--no-driver", False), ("--scene mug", False)],
+)
+def test_a_scene_is_swept_without_stopping(flags, moving):
+    parser = argparse.ArgumentParser()
+    sweep.add_arguments(parser)
+    assert sweep.sweep_graph(parser.parse_args(flags.split())).captures_moving == moving
 
 
 def test_a_users_own_driver_is_never_sent_a_route():
