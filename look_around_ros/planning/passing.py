@@ -17,7 +17,8 @@ def route_past(
     limits, corners = Kinematics(head), [beginning.pose]
     for each in poses:
         corners.append(np.clip(corners[-1] + head.move(corners[-1], each), limits.low, limits.high))
-    pose, velocity, velocities = beginning.pose, beginning.velocity, []
+    pose, velocity = beginning.pose, beginning.velocity
+    velocities: list[Array] = []
     for number, corner in enumerate(corners[1:], 1):
         if number == len(poses) or len(velocities) > _LONGEST:
             velocities += list(limits.through(pose, velocity, corner[None], np.inf, 4 * _LONGEST))
@@ -32,7 +33,7 @@ def route_past(
                 near / 2, np.abs(velocity).max() * STEP / 2
             ):
                 break
-            wanted = _way(corner - pose) * min(head.speed, limits.stoppable(far + beyond))
+            wanted = _way(corner - pose) * min(head.speed, float(limits.stoppable(far + beyond)))
             velocity = limits.next_velocity(pose, velocity, wanted)
             velocities.append(velocity)
             pose = pose + velocity * STEP

@@ -144,11 +144,10 @@ def explorer_for(
     **named: Any,
 ) -> Explorer:
     """As `make_explorer`, for any goal."""
+    named |= {"goal": goal, "moving": moving}
     if isinstance(goal, Patrol):
-        return PatrolExplorer(
-            agent, choice.policy, head, budget, *more, goal=goal, moving=moving, **named
-        )
-    return make_explorer(agent, choice, head, budget, *more, goal=goal, moving=moving, **named)
+        return PatrolExplorer(agent, choice.policy, head, budget, *more, **named)
+    return make_explorer(agent, choice, head, budget, *more, **named)
 
 
 def folder_for(wanted: Path, explorer: Explorer, about: dict[str, Any]) -> EpisodeFolder:

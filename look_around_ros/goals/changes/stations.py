@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -73,7 +74,7 @@ def lay_out(head: Head, frame: Frame, focus: Focus | None, stops: Array | None) 
     return _tour(laid, head, np.array(frame.head_pose))
 
 
-def _keep(unseen: Unseen, points: Array) -> None:
+def _keep(unseen: Unseen, points: Any) -> None:
     unseen.centres, unseen.directions = unseen.centres[points], unseen.directions[:, points]
 
 

@@ -117,7 +117,8 @@ class Watch:
         changes = [each for each in self.reported if self._matters(each.direction)]
         directions = np.array([each.direction for each in changes]).reshape(-1, 3)
         weights = np.array([0.5 ** ((now - each.view.time) / HALF_LIFE) for each in changes])
-        total, found, shares = weights.sum() + 0.1, [], []
+        total, shares = weights.sum() + 0.1, []
+        found: list[Floats] = []
         near = directions @ directions.T > math.cos(1.5 * reach)
         while len(changes) and len(found) < _MOST_POSTS:
             middle = (near[(near @ weights).argmax()] * weights) @ directions
@@ -260,4 +261,4 @@ class Watch:
         near = (
             angle_between(view.attitude, other.attitude) < math.radians(min(view.lens.fov_deg)) / 8
         )
-        return near and 0.8 < view.lens.half_width / other.lens.half_width < 1.25
+        return bool(near) and 0.8 < view.lens.half_width / other.lens.half_width < 1.25

@@ -53,7 +53,9 @@ def lighting(rng: Random, size: tuple[int, int], scale: float = 1.0) -> Floats:
 def photographed(rng: Random, scene: Floats) -> Pixels:
     """With a gain, a white balance, a tone curve, dark corners, blur, noise and compression."""
     size, harsh = scene.shape[:2], rng.random() < 0.3
-    places = optical.pixel_grid((size[0], size[1])) / np.float32(size[::-1]) - rng.uniform(0, 1, 2)
+    places = optical.pixel_grid((size[0], size[1])) / np.array(
+        size[::-1], np.float32
+    ) - rng.uniform(0, 1, 2)
     shade = 1 - rng.uniform(0, 0.25) * np.square(places, dtype=np.float32).sum(2, keepdims=True)
     gain = np.exp(rng.normal(-0.05, 0.35 if harsh else 0.12) + rng.normal(0, 0.05, 3))
     scene = scene.clip(0) * shade * (gain / 255).astype(np.float32)

@@ -75,7 +75,7 @@ class Collages:
             changed = np.maximum(changed, layer[..., 3])
         if rng.random() < 0.75:
             (now if rng.random() < 0.5 else before)[:] *= lighting(rng, _WIDER)
-        off = cv2.getRotationMatrix2D((152, 120), rng.normal(0, 0.6), rng.normal(1, 0.008))
+        off: Floats = cv2.getRotationMatrix2D((152, 120), rng.normal(0, 0.6), rng.normal(1, 0.008))
         off[:, 2] += rng.normal(0, rng.choice([1, 3, 7]), 2)
         before = cv2.warpAffine(before, off, _WIDER[::-1], borderMode=cv2.BORDER_REFLECT)
         inner = (slice(_MARGIN, -_MARGIN),) * 2
@@ -110,7 +110,7 @@ class Collages:
             size = [max(2, round(n * across / max(thing.shape[:2]))) for n in thing.shape[1::-1]]
             x, y = (rng.integers(room - n) for room, n in zip(_WIDER[::-1], size, strict=True))
             small = cv2.resize(thing, size, interpolation=cv2.INTER_AREA)
-            layer[y : y + size[1], x : x + size[0]] = small / np.float32([1, 1, 1, 255])
+            layer[y : y + size[1], x : x + size[0]] = small / np.array([1, 1, 1, 255], np.float32)
             return layer
         if kind < (0.8 if across < 90 else 0.3):
             grey = rng.uniform(10, 240)
@@ -165,14 +165,16 @@ def in_the_room(rng: Random) -> Iterator[Example]:
         for name in chosen:
             place = rng.integers(empty.size[::-1])
             ray = optical.attitude(*empty.aim) @ optical.rays(place, empty.lens, empty.size)
-            position = empty.position + ray * max(empty.depth[place[1], place[0]] - 0.1, 0.6)
+            position = np.array(empty.position) + ray * max(
+                empty.depth[place[1], place[0]] - 0.1, 0.6
+            )
             world.scenery.move(name, position.tolist(), None)
         world.set_present(chosen[0], True)
         later.append(world.frame())
         for name in chosen:
             world.scenery.show(name, False)
         for before, now in zip(earlier, later, strict=True):
-            changed = (abs(now.depth - empty.depth) > 0.005).astype(np.float32)
+            changed = (abs(np.array(now.depth) - empty.depth) > 0.005).astype(np.float32)
             yield _turned(rng, now, before, changed)
 
 

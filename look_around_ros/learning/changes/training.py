@@ -39,7 +39,7 @@ def lesson(example: Example) -> Tensor:
 
 def train(lessons: Tensor, steps: int) -> ChangeNetwork:
     torch.manual_seed(0)
-    network = ChangeNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = ChangeNetwork().to(memory_format=torch.channels_last)
     groups = [
         {"params": [p for p in network.parameters() if suits_muon(p) == muon], "muon": muon}
         for muon in (True, False)

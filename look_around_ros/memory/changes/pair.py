@@ -62,7 +62,8 @@ def align(now: Pixels, before: Pixels, given: NDArray[np.bool_]) -> Pair:
     likeness, agreement = _likeness(own, other, whole, shared), _agreement(own, other)
     discord = float(((agreement[0] < 0.2 * agreement[1]) & (agreement[1] > 0.2)).sum())
     discord /= max(shared[4::8, 4::8].sum(), 1)
-    mask, pictures = shared.view(np.uint8), [now]
+    mask = shared.view(np.uint8)
+    pictures: list[Any] = [now]
     for each in (dense, rigid):
         pictures.append(cv2.copyTo(cv2.cvtColor(each, cv2.COLOR_RGBA2RGB), mask, now.copy()))
     smear, which = _smear(own, other)
