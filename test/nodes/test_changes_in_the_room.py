@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 pytest.importorskip("rclpy")
-pytest.importorskip("mujoco")
+pytest.importorskip("look_around_ros.simulation.physics.library")
 
 from geometry_msgs.msg import Point, Twist, Vector3
 from sensor_msgs.msg import JointState
