@@ -231,6 +231,9 @@ class SpeedFollower(_ClockedFollower):
         ).clip(min(_SLOWEST, fastest), fastest)
         if self._all_sent():
             speeds[:] = fastest
+        # A slow joint would otherwise creep on towards a far goal long after its driver had died.
+        within = speeds * (_LOOK_AHEAD + STEP)
+        goal = goal.clip(reckoned - within, reckoned + within)
         seconds = np.unique(np.abs(goal - reckoned) / speeds + NEGLIGIBLE)
         ways = np.minimum(speeds * seconds[:, None], np.abs(goal - reckoned))
         points = np.vstack([(reckoned + np.sign(goal - reckoned) * ways)[:-1], goal])
