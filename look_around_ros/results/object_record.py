@@ -84,7 +84,7 @@ def _row(view: _View, stage: Stage | None, is_posed: bool) -> list[str]:
         numbers = [math.degrees(turn), math.degrees(elevation)]
     matrix = camera.lens.matrix(view.size)
     numbers += [matrix[place] for place in MATRIX_COLUMNS.values()]
-    return [view.name, *(f"{number:.6f}" for number in numbers)]
+    return [view.name, *(f"{number + 0.0:.6f}" for number in numbers)]
 
 
 def _turntable_facts(stage: Stage, given: Camera) -> dict[str, Any]:

@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from look_around_ros.errors import InputError
-from look_around_ros.rig.decoding import decode
 from look_around_ros.rig.frame import Pixels
 
 MOST_SIDE = 384
@@ -46,4 +45,6 @@ def unpack(text: str) -> Pixels:
 
 def packed(example: SimpleNamespace | str) -> str:
     """From an Image message, or from text that is checked."""
+    from look_around_ros.rig.decoding import decode  # Only messages need rosbags.
+
     return pack(unpack(example) if isinstance(example, str) else decode(example, alpha=True))

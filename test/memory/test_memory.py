@@ -72,7 +72,8 @@ def test_an_object_outlives_its_episode_but_each_folder_lists_its_own_views():
     later = save_episode(second, grey_frame(90, 255, channels=4))
     assert second.subject is OBJECT
     assert (pixels(later / "seen.png") > 0).sum() == 2 * (pixels(earlier / "seen.png") > 0).sum()
-    assert (later / "views.csv").read_text().split()[1:] == ["glimpses/000.png,90.000,0.000"]
+    (row,) = (later / "views.csv").read_text().split()[1:]
+    assert row.startswith("glimpses/000.png,90.000000,0.000000,")
 
 
 @pytest.mark.parametrize("memory", [ViewMemory(), PatchMemory(Image.new("RGB", (9, 9)))])

@@ -215,7 +215,7 @@ def test_a_frame_that_never_comes_is_a_fault_in_a_paused_process_too():
 
 @pytest.mark.parametrize("kind", [Fault, InputError])
 def test_what_keeps_an_object_from_being_cut_out_is_the_episodes_reason(live, monkeypatch, kind):
-    def refuse(backdrop, pixels):
+    def refuse(backdrop, pixels, hidden):
         raise kind("no object found")
 
     monkeypatch.setattr(Backdrop, "mask", refuse)

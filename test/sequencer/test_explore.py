@@ -47,7 +47,7 @@ def test_an_episode_leaves_its_folder_and_overwrites_nothing(tmp_path):
     assert (folder.name, again.name) == ("courtyard", "courtyard-2")
     pictures = {"belief.png", "seen.png", "uncertainty.png", "viewgrid.png", "episode.gif"}
     others = {"episode.json", "glimpses", "panorama.jpg", "views.csv", "camera.yaml"}
-    assert {path.name for path in folder.iterdir()} == pictures | others
+    assert {path.name for path in folder.iterdir()} == pictures | others | {"report.html"}
     assert Image.open(folder / "episode.gif").n_frames == len(index(folder)["glimpses"]) == 6
     assert all(glimpse["decision_ms"] > 0 for glimpse in index(folder)["glimpses"])
     assert seen_psnr(folder) > 30
