@@ -24,12 +24,13 @@ def command(graph, *words):
 
 def test_the_look_service_answers_after_saving_and_needs_no_package_of_ours(live, monkeypatch):
     monkeypatch.setitem(sys.modules, "look_around_msgs", None)
-    graph = live(glimpses=2, return_to_start=True)
+    graph = live(glimpses=2, return_to_start=True, namespace="plain")
     graph.ready()
     answer = graph.call("look")
     assert answer.success and len(index(Path(answer.message))["glimpses"]) == 2
     assert graph.head.pose.degrees() == pytest.approx((0, 0), abs=0.2)
-    assert not any("_action" in name for name, _ in graph.node.get_topic_names_and_types())
+    topics = [name for name, _ in graph.node.get_topic_names_and_types() if "/plain/" in name]
+    assert topics and not any("_action" in name for name in topics)
 
 
 def test_start_waits_with_a_budget_of_its_own_and_status_names_the_folder(live):

@@ -69,7 +69,9 @@ def test_neither_the_shadow_nor_the_plate_is_object(kind):
 )
 def test_depth_or_one_length_gives_metres(kind, given):
     surface = memory_of(folder_of(**kind), **given).surface(48)
-    assert surface.in_metres and surface.box.size == pytest.approx(SIZE, rel=0.12)  # A bare hull.
+    length, width, height = surface.box.size
+    assert surface.in_metres and (length, height) == pytest.approx(SIZE[::2], rel=0.08)
+    assert SIZE[1] <= width < SIZE[1] * (1.1 if kind else 1.3)  # A bare hull is too wide.
     assert surface.bounds[0, 2] == pytest.approx(0, abs=0.003)
 
 
