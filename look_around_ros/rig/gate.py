@@ -155,11 +155,9 @@ class MotionGate:
         if self._follower is None:
             path, self._path = [self.goal, *self._path[1:]], []
             self._follower = FOLLOWERS[self._rig.command](path, self._head, self._joints, now)
-        follower, angles, goal = self._follower, self._joints.angles, self.goal
+        follower, goal = self._follower, self.goal
         if follower.finished and follower.track.left <= self._tolerance and now >= self.due:
-            for name, end in goal.items():
-                self._stretches[name] = Stretch(angles[name], end, end, self._speed, now)
-            self._follower = None
+            self._leave_route(now)
         elif not self._leapt(now) and (command := follower.next_command(now, self._lost(now))):
             if not self._changes and self._lost(now):
                 self._set_off = now
@@ -174,6 +172,8 @@ class MotionGate:
             return None
         if not self.strayed():
             self._hear(now)
+            if self._follower and self._rig.command != "trajectory" and not self._leapt(now):
+                self._leave_route(now)
         elif not joints.jumped(now):
             return None  # Something else has the head, or the readings are false.
         stops = self._furthest(now, later=pace.DELIVERY)
@@ -196,6 +196,12 @@ class MotionGate:
     @property
     def _course(self) -> Stretches | Track:
         return self._follower.track if self._follower else self._stretches
+
+    def _leave_route(self, now: float) -> None:
+        """All that is commanded is a straight way to the goal, from wherever each joint is."""
+        for name, goal in self.goal.items():
+            self._stretches[name] = Stretch(self._joints.angles[name], goal, goal, self._speed, now)
+        self._follower = None
 
     def _refuse_outside(self, angles: Angles) -> None:
         for name, angle in angles.items():

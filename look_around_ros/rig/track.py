@@ -116,7 +116,7 @@ class Track:
 
     def _within_bounds(self, point: Points) -> Points:
         possible = np.vstack([self._points, *(points for _, points in self._replaced)])
-        return point.clip(possible.min(0), possible.max(0))
+        return point.clip(possible.min(0) - STILL, possible.max(0) + STILL)
 
     def _keep(self, part: slice) -> None:
         self._points, self._due = self._points[part], self._due[part]

@@ -76,7 +76,7 @@ class Purpose(Settings):
 
     @property
     def regions(self) -> list[Region]:
-        return list(zip(*(self.focus[n::4] for n in range(4)), strict=True))  # type: ignore[arg-type]
+        return list(zip(*(self.focus[n::4] for n in range(4)), strict=True))
 
     @property
     def names(self) -> list[str]:
