@@ -71,6 +71,10 @@ class ReconstructionNode(Follower):
         self._display.announce(View.of(self, self.rig.looks_at))
         for part in (*PARTS, *LAYERS.values()):
             self.listen(part, functools.partial(self._on_part, part))
+        # From now, since a new subscription can take seconds to be discovered and miss frames.
+        self._frame_parts = GlimpseParts(FRAME_PARTS)
+        for part in FRAME_PARTS:
+            self.listen(part, functools.partial(self._on_frame_part, part))
         save = self.topic("look_around/save")
         self.create_service(Trigger, save, self._on_save, callback_group=ReentrantCallbackGroup())
 
@@ -89,11 +93,8 @@ class ReconstructionNode(Follower):
         )
         self._submit(work.prepare, functools.partial(self._on_prepared, work))
         if state.capture == MOVING:
-            on_part = functools.partial(self._on_frame_part, work, GlimpseParts(FRAME_PARTS))
-            self.while_running(
-                *(self.listen(part, functools.partial(on_part, part)) for part in FRAME_PARTS),
-                timer=self.every(_REVISION_TICK, lambda: self._ask_for_revision(work)),
-            )
+            revise = functools.partial(self._ask_for_revision, work)
+            self.while_running(timer=self.every(_REVISION_TICK, revise))
 
     def end(self, reason: str, state: EpisodeState | None) -> None:
         work, episode = self._work, self.episode
@@ -160,8 +161,9 @@ class ReconstructionNode(Follower):
                 self._unused = glimpse
                 self.update(self.state)
 
-    def _on_frame_part(self, work: AgentWork, parts: GlimpseParts, part: str, message: Any) -> None:
-        if passed := parts.add(part, message):
+    def _on_frame_part(self, part: str, message: Any) -> None:
+        work = self._work
+        if work and self.running and (passed := self._frame_parts.add(part, message)):
             exposed = self.rig_time() - (self.now_ns() - passed.stamp_ns) / 1e9
             work.offer(passed._replace(frame=dataclasses.replace(passed.frame, time=exposed)))
             self._run(work, functools.partial(self._see_on_the_way, work))

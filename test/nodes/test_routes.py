@@ -59,6 +59,12 @@ def test_a_head_looks_while_it_moves_under_each_type_of_command(live, rig):
     graph.assert_within_limits()
 
 
+def test_frames_are_listened_for_before_an_episode_so_that_its_first_are_not_lost(live):
+    graph = live(**MOVING)
+    graph.ready()
+    assert graph.node.count_subscribers("/sim/look_around/frame") == 1
+
+
 def test_stop_holds_a_head_on_its_route(live):
     graph = live(**MOVING | {"seconds": 30})
     graph.start()
