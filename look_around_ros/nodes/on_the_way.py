@@ -18,8 +18,8 @@ from look_around_ros.rig.moving.passage import Passage
 from look_around_ros.rig.protocol import MOVING, EpisodeState, next_stamp, stamp_ns
 from look_around_ros.rig.turning import Turning
 
-_BURST, _SPACING = 3, 0.04
-"""Frames that have waited go out a few at a time, so that they overflow no subscriber's queue."""
+_SPACING = 0.015
+"""Seconds between frames. In a burst they would overwrite each other in shared memory."""
 
 
 class FrameSender:
@@ -95,16 +95,15 @@ class FrameSender:
         node = self._node
         if not self._queue or self._due - _SPACING <= node.rig_time() < self._due:
             return
-        for _ in range(min(_BURST, len(self._queue))):
-            frame = self._queue.popleft()
-            assert frame.time is not None
-            capture.poses.check_travel(frame.time)
-            exposed_ns = node.now_ns() - round((node.rig_time() - frame.time) * 1e9)
-            self._stamp = next_stamp(max(0, exposed_ns), self._stamp)
-            name = capture.poses.layout.camera_frame
-            parts = messages.glimpse(frame, self._stamp, name, "frame")
-            for topic in sorted(parts.keys() & self._publishers.keys()):
-                self._publishers[topic].publish(parts[topic])
+        frame = self._queue.popleft()
+        assert frame.time is not None
+        capture.poses.check_travel(frame.time)
+        exposed_ns = node.now_ns() - round((node.rig_time() - frame.time) * 1e9)
+        self._stamp = next_stamp(max(0, exposed_ns), self._stamp)
+        name = capture.poses.layout.camera_frame
+        parts = messages.glimpse(frame, self._stamp, name, "frame")
+        for topic in sorted(parts.keys() & self._publishers.keys()):
+            self._publishers[topic].publish(parts[topic])
         self._due = node.rig_time() + _SPACING
 
     def _close(self) -> None:

@@ -14,8 +14,8 @@ CONTROL = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
 RESULT = QoSProfile(
     depth=1, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
 )
-STREAM = QoSProfile(depth=30, reliability=ReliabilityPolicy.RELIABLE)
-"""Frames that have waited for their poses come all at once."""
+STREAM = QoSProfile(depth=60, reliability=ReliabilityPolicy.RELIABLE)
+"""Deep enough for the 3 s that DDS can take to repair a lost frame."""
 HEARTBEAT = QoSProfile(depth=30, reliability=ReliabilityPolicy.BEST_EFFORT)
 """For what is sent again and again. A reliable stream waits seconds for one lost message."""
 

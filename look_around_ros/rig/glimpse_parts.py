@@ -28,7 +28,8 @@ _NECK = (
     *(f"{joint}_axis_{part}" for joint in ("pan", "tilt") for part in _POSITION),
     "tilt_carries_pan",
 )
-_MOST_PENDING = 8
+_MOST_PENDING = 64
+"""After one lost fragment, DDS holds back images for up to 3 s, while their small parts come."""
 
 
 class StampedFrame(NamedTuple):
