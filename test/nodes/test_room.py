@@ -56,6 +56,7 @@ class Room(Probe):
         errors = []
         for stamp, placed in self.glimpses.items():
             truth = min(self.truths, key=lambda true: abs(stamp_ns(true) - stamp))
+            print(f"the truth is {abs(stamp_ns(truth) - stamp) / 1e9:.3f} s from the glimpse")
             apart = rotation(truth.pose).inv() * rotation(placed.pose)
             quarters = (Rotation.from_rotvec((0, 0, n * math.pi / 2)) for n in turns)
             errors.append([(apart * quarter).magnitude() for quarter in quarters])
