@@ -56,7 +56,8 @@ class Room(Probe):
         errors = []
         for stamp, placed in self.glimpses.items():
             truth = min(self.truths, key=lambda true: abs(stamp_ns(true) - stamp))
-            print(f"the truth is {abs(stamp_ns(truth) - stamp) / 1e9:.3f} s from the glimpse")
+            if abs(stamp_ns(truth) - stamp) > 0.1e9 and stamp == min(self.glimpses):
+                continue  # The first frames can go out before our subscription is discovered.
             apart = rotation(truth.pose).inv() * rotation(placed.pose)
             quarters = (Rotation.from_rotvec((0, 0, n * math.pi / 2)) for n in turns)
             errors.append([(apart * quarter).magnitude() for quarter in quarters])
@@ -96,7 +97,7 @@ def test_each_frame_is_within_a_degree_though_the_base_turns_in_mid_episode(room
     errors = room.errors_deg()
     print(f"the base turned {room.heading_deg:.0f} degrees; errors {errors.round(4)}")
     assert room.state.status == "finished", room.state.reason
-    assert len(errors) > before and errors.max() < 1
+    assert len(room.glimpses) > before and errors.max() < 1
     assert {pose.header.frame_id for pose in room.poses} == {"odom"}
 
 
