@@ -53,7 +53,7 @@ CASES = {
     "prepare 40 meshes": "prepare meshes-40",
     "train": f"train panoramas-200 {BRIEFLY} --validation-scenes 10",
     "evaluate 20": "evaluate panoramas-20 --no-rivals",
-    "evaluate 200": "evaluate panoramas-2000 --no-rivals",
+    "evaluate 200": "evaluate panoramas-200 --no-rivals",
     "reproduce": f"reproduce panoramas-20 {BRIEFLY} --pretrain-steps 1 --batch 4",
     "transfer": "transfer panoramas-20 --seeds 0 --steps 1 --baseline-steps 1 --batch 4",
     "run": f"run --once {SIM} --glimpses 6 --record",

@@ -9,23 +9,23 @@ from typing import NoReturn
 from look_around_ros.errors import BAD_INPUT, run_reporting
 from look_around_ros.threads import limit_spinning
 
-VERBS = (
-    "run",
-    "start",
-    "stop",
-    "status",
-    "rviz",
-    "explore",
-    "check",
-    "teach",
-    "sweep",
-    "replay",
-    "prepare",
-    "train",
-    "evaluate",
-    "reproduce",
-    "transfer",
-)
+VERBS = {
+    "run": "run the ROS graph, on the simulated rig or on yours",
+    "start": "begin a look in a running graph",
+    "stop": "hold the head, and save what it has seen",
+    "status": "say what a running graph is doing",
+    "rviz": "open RViz beside a running graph",
+    "explore": "look around a panorama, photo, mesh or recording, without ROS",
+    "check": "say what is wrong with a rig before anything moves",
+    "teach": "note an arm's pose as a viewpoint",
+    "sweep": "scan all that the rig can reach",
+    "replay": "run an agent over an episode, a bag or a capture folder",
+    "prepare": "turn a folder into a set with splits",
+    "train": "train an agent",
+    "evaluate": "benchmark agents and policies",
+    "reproduce": "train and score a paper's agent and its baselines",
+    "transfer": "let look-around policies drive a recogniser",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -39,11 +39,13 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     )
     verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
     first = (sys.argv[1:] if arguments is None else arguments)[:1]
-    for verb in [verb for verb in VERBS if verb in first] or VERBS:  # Loading all takes time.
-        module = importlib.import_module(f"look_around_ros.cli.{verb}")
-        subparser = verbs.add_parser(verb, help=module.__doc__, description=module.__doc__)
-        module.add_arguments(subparser)
-        subparser.set_defaults(main=module.main)
+    for verb, summary in VERBS.items():
+        subparser = verbs.add_parser(verb, help=summary)
+        if verb in first:  # Loading all takes time.
+            module = importlib.import_module(f"look_around_ros.cli.{verb}")
+            module.add_arguments(subparser)
+            subparser.description = module.__doc__
+            subparser.set_defaults(main=module.main)
     return parser.parse_args(arguments)
 
 

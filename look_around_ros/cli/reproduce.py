@@ -104,7 +104,8 @@ def _lookaround(args: argparse.Namespace) -> None:
     methods = [predictor(policy, recipe, scenes, args.out, device) for policy in POLICIES]
     mean = TrainingMean(task, allowed_scenes(scenes, recipe).split("train"), device)
     methods.append(Method("training mean", mean.eval(), "random"))
-    methods.append(fixed_route(methods[0], recipe, scenes, args.out))
+    if args.pattern_scenes != 0:  # A recipe's own 0 only spares its training the search.
+        methods.append(fixed_route(methods[0], recipe, scenes, args.out))
     methods += [Method(n, load_agent(n, device), "learned") for n in curriculum.newer_agents]
     provenance = Provenance.of_agents([kept_file(args.out, "learned")])
     for name, (test, what) in tests.items():

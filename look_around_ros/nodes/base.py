@@ -1,6 +1,7 @@
 """What every node shares: its settings, its names, and subscriptions that fit any publisher."""
 
 import dataclasses
+import functools
 import threading
 import time
 from collections.abc import Callable
@@ -24,6 +25,7 @@ from look_around_ros.settings.graph import FIELDS, Graph
 from look_around_ros.settings.roles import own_settings
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+_POLL_PERIOD = 0.25
 
 
 class GraphNode(Node):
@@ -48,6 +50,7 @@ class GraphNode(Node):
         self.given = set(given)
         self.graph = graph or Graph.build(given)
         self.rig = self.graph.rig
+        self._remapped = functools.cache(lambda name: self.resolve_topic_name(self.topic(name)))
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._rig_clock, self._clock_lock = RigClock(time.monotonic()), threading.Lock()
         for name in given:
@@ -73,11 +76,15 @@ class GraphNode(Node):
     def publisher(self, name: str) -> Any:
         """For one of `TOPICS`."""
         kind, qos = TOPICS[name]
-        # Each of rclpy's default watchers of QoS slows every turn of the executor. The other side
-        # of a mismatch still hears of it.
+        return self.create_publisher(kind, self.topic(f"look_around/{name}"), qos)
+
+    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
+        """Without rclpy's watchers of QoS, each of which slows every turn of the executor.
+
+        The subscriber's side of a mismatch still hears of it.
+        """
         quiet = PublisherEventCallbacks(use_default_callbacks=False)
-        topic = self.topic(f"look_around/{name}")
-        return self.create_publisher(kind, topic, qos, event_callbacks=quiet)
+        return super().create_publisher(*arguments, **{"event_callbacks": quiet} | options)
 
     def listen(self, name: str, callback: Callable[[Any], None], **options: Any) -> Any:
         """To one of `TOPICS`. A message that breaks the protocol is logged and dropped."""
@@ -112,11 +119,14 @@ class GraphNode(Node):
 
     def lens_source(self) -> LensSource:
         """For the image topic as it is remapped, which may be to rectified frames."""
-        remapped = self.resolve_topic_name(self.topic(self.rig.image_topic))
+        remapped = self._remapped(self.rig.image_topic)
         return LensSource(dataclasses.replace(self.rig, image_topic=remapped))
 
+    def is_published(self, name: str) -> bool:
+        return bool(self.count_publishers(self._remapped(name)))
+
     def publishers_of(self, name: str) -> list[Any]:
-        return list(self.get_publishers_info_by_topic(self.resolve_topic_name(self.topic(name))))
+        return list(self.get_publishers_info_by_topic(self._remapped(name)))
 
     def publisher_names(self, name: str) -> str:
         return ", ".join(
@@ -127,6 +137,10 @@ class GraphNode(Node):
     def every(self, seconds: float, callback: Callable[[], None]) -> Any:
         """A timer on the steady clock, which runs even when simulated time does not."""
         return self.create_timer(seconds, callback, clock=self._steady)
+
+    def poll(self, chore: Callable[[], None]) -> None:
+        """Do it two to four times a second, for ever."""
+        self.every(_POLL_PERIOD, chore)
 
     def now_ns(self) -> int:
         return int(self.get_clock().now().nanoseconds)

@@ -50,7 +50,7 @@ class CameraNode(Follower):
 
     def not_ready_reason(self) -> str:
         for topic in (self.rig.image_topic, *self.rig.layer_topics):
-            if not self.publishers_of(topic):
+            if not self.is_published(topic):
                 return f"nothing publishes {self.topic(topic)}"
         objects = self._capture.objects
         return self._robot.not_ready_reason() or (objects.lack() if objects else "")

@@ -15,7 +15,6 @@ from look_around_ros.results.gaze import Gaze
 from look_around_ros.rig.frame import Frame
 from look_around_ros.rig.route import Route
 
-_PERIOD = 0.25
 _LARGE = ("detail", "mesh")
 
 
@@ -52,7 +51,7 @@ class Display:
         self._view: View | None = None
         self._drawing: Drawing | None = None
         self._is_queued = False
-        node.every(_PERIOD, self._poll)
+        node.poll(self._poll)
 
     def announce(self, view: View) -> None:
         """Tell `look-around rviz` what there is to show."""

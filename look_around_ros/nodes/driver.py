@@ -52,7 +52,7 @@ class DriverNode(Follower):
         self.listen("move", self._on_move)
 
     def not_ready_reason(self) -> str:
-        if self.rig.feedback and not self.publishers_of(self.rig.joint_states_topic):
+        if self.rig.feedback and not self.is_published(self.rig.joint_states_topic):
             return f"nothing publishes {self.topic(self.rig.joint_states_topic)}"
         if topic := self._commands.unheard():
             return f"nothing takes {self.rig.command} commands on {topic}"

@@ -30,7 +30,9 @@ def header(stamp_ns: int, frame: str) -> Header:
 
 def as_bytes(values: NDArray[Any]) -> "array.array[int]":
     """rclpy takes an array whole, where it would check bytes or a list one element at a time."""
-    return array.array("B", values.tobytes())
+    data = array.array("B")
+    data.frombytes(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
+    return data
 
 
 def image(rows: NDArray[Any], head: Header, encoding: str | None = None) -> Image:
@@ -38,7 +40,9 @@ def image(rows: NDArray[Any], head: Header, encoding: str | None = None) -> Imag
     encoding = encoding or {(): "mono8", (3,): "rgb8", (4,): "rgba8"}[rows.shape[2:]]
     height = len(rows) * 2 // 3 if encoding == "nv21" else len(rows)
     size = {"height": height, "width": rows.shape[1], "step": rows[0].nbytes}
-    return Image(header=head, encoding=encoding, data=as_bytes(rows), **size)
+    message = Image(header=head, encoding=encoding, **size)
+    message.data = as_bytes(rows)  # The constructor would copy it again.
+    return message
 
 
 def camera_info(calibration: Calibration, head: Header) -> CameraInfo:

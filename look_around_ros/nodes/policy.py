@@ -30,6 +30,8 @@ _TOLD_EVERY = 1.5
 
 
 class PolicyNode(ReportingNode):
+    calms_down = False  # `look-around start` waits for its heartbeat.
+
     def __init__(self, graph: Graph | None = None, **options: Any) -> None:
         super().__init__("policy", graph, **options)
         start = self.resolve_service_name(self.topic("look_around/start"))
@@ -106,8 +108,11 @@ class PolicyNode(ReportingNode):
         self._claim.close()
 
     def _tick(self) -> None:
+        """Between episodes, hearing a heartbeat is tick enough: this node's own come too."""
         self._supervisor.tick(time.monotonic())
         self._looks.check()
+        if not self.running:
+            self._ticks.cancel()
 
     def _on_health(self, status: Any) -> None:
         beat = heartbeat(status)
@@ -116,7 +121,6 @@ class PolicyNode(ReportingNode):
                 self.get_logger().error(ANOTHER_GRAPH)
             self._twin_heard = beat.heard
         self._supervisor.hear(beat)
-        self._ticks.reset()  # Hearing is a tick too, so this spares the executor a turn.
         self._looks.check()
 
     def _on_arrived(self, message: JointState) -> None:
@@ -169,5 +173,6 @@ class PolicyNode(ReportingNode):
             self.episode, self.facts = state.episode, facts
             self.fault = state.reason if state.status == protocol.FAULT else ""
             self.beat()
+            self._ticks.reset()
             if self.fault:
                 self.get_logger().error(f"fault: {self.fault}. The rig holds until the next start.")

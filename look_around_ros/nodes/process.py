@@ -7,17 +7,16 @@ import secrets
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from types import FrameType
 from typing import Any
 
 from look_around_ros.errors import BAD_INPUT, run_reporting, unknown
+from look_around_ros.nodes.ending import SIGNALS, Ending
 from look_around_ros.nodes.fast_dds import tuned_fast_dds
 from look_around_ros.threads import limit_spinning
 
 ROLES = ("camera", "reconstruction", "policy", "driver", "sim", "recorder", "start", "replay")
 GRAPH_ID = "LOOK_AROUND_GRAPH"
 """An environment variable that is the same for all nodes that were launched together."""
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _CLOSING_ORDER = ("driver", "policy")
 _LOADING_TORCH = ("reconstruction", "replay")
 
@@ -45,21 +44,17 @@ def prepare_process() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, len(os.sched_getaffinity(0)) // 2)))
     limit_spinning()
     gc.disable()  # Until all is loaded: collections would add a fifth to the time of the imports.
-    for number in _SIGNALS:  # While loading there is nothing to hold or to save.
+    for number in SIGNALS:  # While loading there is nothing to hold or to save.
         signal.signal(number, lambda number, frame: os._exit(0))
 
 
-def run_nodes(makers: Sequence[Callable[[], Any]], ros_arguments: Sequence[str]) -> int:
-    """Make the nodes and spin until a signal comes, or until one sets its `exit_status`.
+def run_nodes(
+    makers: Sequence[Callable[[], Any]], ros_arguments: Sequence[str], lifelines: Sequence[int] = ()
+) -> int:
+    """After `prepare_process`, make the nodes and spin them.
 
-    rclpy's own handlers would end the context before the hold had gone out, so these are ours.
+    It ends when one sets its `exit_status`, a signal comes, or a pipe of `lifelines` is closed.
     """
-    prepare_process()
-    signals: list[int] = []
-
-    def note(number: int, frame: FrameType | None) -> None:
-        signals.append(number)
-
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
@@ -73,12 +68,12 @@ def run_nodes(makers: Sequence[Callable[[], Any]], ros_arguments: Sequence[str])
             for make in makers:
                 nodes.append(make())
                 executor.add_node(nodes[-1])
-        for number in _SIGNALS:
-            signal.signal(number, note)
         gc.freeze()  # A collection that walked all of torch would stall a decision or a move.
         gc.enable()
-        while not signals and all(node.exit_status is None for node in nodes):
-            executor.spin_once(timeout_sec=0.25)
+        wake = nodes[0].create_guard_condition(lambda: None).trigger
+        with Ending(lifelines, wake) as ending:
+            while not ending.is_due and all(node.exit_status is None for node in nodes):
+                executor.spin_once()
         return max(node.exit_status or 0 for node in nodes)
     finally:
         for node in sorted(nodes, key=lambda node: (*_CLOSING_ORDER, node.role).index(node.role)):
@@ -87,7 +82,7 @@ def run_nodes(makers: Sequence[Callable[[], Any]], ros_arguments: Sequence[str])
         for node in nodes:
             node.destroy_node()
         rclpy.shutdown()
-        for number in _SIGNALS:  # Launch repeats the terminal's signal, maybe as Python exits.
+        for number in SIGNALS:  # Launch repeats the terminal's signal, maybe as Python exits.
             signal.signal(number, signal.SIG_IGN)
 
 

@@ -35,7 +35,8 @@ def message_class(kind: str) -> Any:
 
 def offered(node: GraphNode, topic: str, kind: str) -> int:
     """The number of its publishers, if they can be heard."""
-    count = sum(info.topic_type == kind for info in node.publishers_of(topic))
+    offers = node.publishers_of(topic) if node.is_published(topic) else ()
+    count = sum(info.topic_type == kind for info in offers)
     return count if count and message_class(kind) else 0
 
 
@@ -59,7 +60,7 @@ class RobotFeed:
         node.create_subscription(String, node.topic(rig.description_topic), self._on_urdf, RESULT)
         self._tf_since: float | None = None
         """When the present subscription to TF brought its first message."""
-        node.every(1.0, self._poll)
+        node.poll(self._poll)
         if node.graph.options.autostart:
             self.listen()
 
@@ -100,7 +101,7 @@ class RobotFeed:
         """What is lost for want of a package."""
         rig = self._node.rig
         for topic, kind in ((rig.odom_topic, ODOMETRY), (rig.tf_topic, TF)):
-            unheard = self._node.publishers_of(topic) and message_class(kind) is None
+            unheard = self._node.is_published(topic) and message_class(kind) is None
             if unheard and not self.transforms.odometry_frames:
                 package = kind.partition("/")[0]
                 return f"{topic} cannot be read, so a base's motion is unknown: install {package}"

@@ -45,7 +45,8 @@ def run_graph(
     *first, last = (maker(role) for role in roles if role not in _BUSY)
     children = _Children([role for role in _BUSY if role in roles], maker, arguments)
     try:
-        status = run_nodes([*first, lambda: children.start_after(last())], arguments)
+        makers = [*first, lambda: children.start_after(last())]
+        status = run_nodes(makers, arguments, children.lifelines)
     finally:
         children.end()
     return status or children.status()
@@ -61,15 +62,17 @@ class _Children:
         self._parent, self._maker, self._arguments = os.getpid(), maker, arguments
         self._may_start, self._errors = context.Semaphore(0), context.SimpleQueue()
         self._processes = [context.Process(target=self._run, args=(role,)) for role in roles]
+        self._lifeline, self._parents_end = os.pipe()
         gc.freeze()
         for process in self._processes:
             process.start()
+        self.lifelines = [process.sentinel for process in self._processes]
 
     def start_after(self, node: Any) -> Any:
         """Only once the parent's nodes exist, so that a graph that is refused disturbs no other."""
         for _ in self._processes:
             self._may_start.release()
-        return _ending_unless(node, lambda: all(p.is_alive() for p in self._processes))
+        return node
 
     def end(self) -> None:
         for process in self._processes:
@@ -84,24 +87,12 @@ class _Children:
         return int(any(process.exitcode for process in self._processes))
 
     def _run(self, role: str) -> None:
+        os.close(self._parents_end)
         try:
             make = self._maker(role)
             while not self._may_start.acquire(timeout=_WATCH_PERIOD):
-                if not self._has_parent():
+                if os.getppid() != self._parent:
                     return
-            watched = [lambda: _ending_unless(make(), self._has_parent)]
-            sys.exit(run_nodes(watched, self._arguments))
+            sys.exit(run_nodes([make], self._arguments, [self._lifeline]))
         except (InputError, OSError, ModuleNotFoundError) as error:
             self._errors.put(describe(error))
-
-    def _has_parent(self) -> bool:
-        return os.getppid() == self._parent
-
-
-def _ending_unless(node: Any, goes_on: Callable[[], bool]) -> Any:
-    def watch() -> None:
-        if node.exit_status is None and not goes_on():
-            node.exit_status = 0
-
-    node.every(_WATCH_PERIOD, watch)
-    return node

@@ -4,6 +4,7 @@ from collections import deque
 
 TICK = 0.05
 """Seconds between the calls by which a live process shows `RunningTime` that it runs."""
+LONGEST_TICK = 0.3
 _DRAINING = 0.2
 """Seconds of running in which the messages that queued up during a pause are all handed over."""
 
@@ -11,16 +12,16 @@ _DRAINING = 0.2
 class Pauses:
     """What a process missed while it was paused is no evidence against anything else."""
 
-    def __init__(self, longest_tick: float = 0.3) -> None:
-        """Up to `longest_tick` seconds between two calls are ordinary lateness."""
-        self._longest_tick = longest_tick
+    def __init__(self, longest_tick: float = LONGEST_TICK) -> None:
+        self.longest_tick = longest_tick
+        """Up to so many seconds between two calls are ordinary lateness."""
         self._latest: float | None = None
 
     def since_last_call(self, now: float) -> float:
         """The seconds since the previous call if they were a pause, else 0."""
         gap = 0.0 if self._latest is None else now - self._latest
         self._latest = now
-        return gap if gap > self._longest_tick else 0.0
+        return gap if gap > self.longest_tick else 0.0
 
 
 class RunningTime:

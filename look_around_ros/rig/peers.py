@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
-from look_around_ros.rig.pauses import Pauses
+from look_around_ros.rig.pauses import LONGEST_TICK, Pauses
 
 SILENCE = 2.0
 """Seconds without a heartbeat after which a node counts as dead."""
 _SILENCES = {"sim": 10.0}
 """Its frames crowd out its heartbeats, and like hardware it is missed first by its feedback."""
+_LONGEST_IDLE_TICK = 0.8
+"""Seconds. It is longer than the time between an idle policy node's heartbeats."""
 _DISCOVERY = 10.0
 """Seconds allowed for a node's first heartbeat to reach a new subscription."""
 
@@ -41,7 +43,11 @@ class Peers:
     def begin_episode(self) -> None:
         """Restarts and pauses until now are forgiven."""
         self._boots.clear()
-        self._suspended = 0.0
+        self._suspended, self._pauses.longest_tick = 0.0, LONGEST_TICK
+
+    def rest(self) -> None:
+        """Until an episode begins, one `tick` for each of this node's heartbeats is enough."""
+        self._pauses.longest_tick = _LONGEST_IDLE_TICK
 
     def unheard(self) -> list[str]:
         return [role for role in self.roles if role not in self.latest]

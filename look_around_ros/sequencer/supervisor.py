@@ -52,6 +52,7 @@ class Supervisor:
         self._graph, self._clock_ns = graph, clock_ns
         self._announce, self._send_move = announce, send_move
         self.peers = Peers("policy", graph.nodes, now)
+        self.peers.rest()
         self.state = EpisodeState()
         self._sequencer: Sequencer | None = None
         self._sent, self._deadline = now, math.inf
@@ -126,6 +127,7 @@ class Supervisor:
         self._sequencer = Sequencer(head, graph.options.return_to_start)
         self._commanded, self._ended = False, math.inf
         self.is_patrol = graph.purpose.patrol
+        peers.tick(now)
         peers.begin_episode()
         self._deadline = now + _LONGEST_ANSWER
         self.state = EpisodeState(
@@ -198,7 +200,7 @@ class Supervisor:
             self._publish(beat.heard)
 
     def tick(self, now: float) -> None:
-        """Call it five times a second."""
+        """Call it five times a second in an episode."""
         peers, sequencer = self.peers, self._sequencer
         peers.tick(now)
         if sequencer is None or sequencer.over:
@@ -250,6 +252,7 @@ class Supervisor:
         )
         if sequencer.over:
             self._ended = min(self._ended, now)
+            self.peers.rest()
         self._announce(self.state)
         if sequencer.phase in (Phase.MOVING, Phase.RETURNING):
             self._commanded = True

@@ -26,7 +26,7 @@ def test_exploring_a_jpeg_needs_no_heavy_library():
 def test_only_the_agents_node_loads_torch(subject):
     pytest.importorskip("rclpy", reason="needs ROS 2")
     code = f"""
-from look_around_ros.nodes.process import node_class, run_nodes
+from look_around_ros.nodes.process import node_class, prepare_process, run_nodes
 from look_around_ros.settings.graph import Graph
 
 def made(role):
@@ -35,6 +35,7 @@ def made(role):
     return node
 
 roles = "sim", "camera", "driver", "policy", "start"
+prepare_process()
 run_nodes([lambda role=role: made(role) for role in roles], [])
 """
     run_without(("torch",), code)
