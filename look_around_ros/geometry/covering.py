@@ -25,14 +25,14 @@ def _greedily(space: Space) -> Tensor:
     """Keeps picking the view that adds most. This needs few views, but suits only a wide lens."""
     angles, lens = sphere.pixel_angles(64, space.device), space.lens
 
-    def inside(share: float) -> Tensor:
-        inner = Lens(
-            share * lens.half_width, share * lens.half_height, lens.centre_x, lens.centre_y
-        )
-        return torch.cat([locate(some, inner, *angles)[1] > 0 for some in space.poses.split(128)])
+    def off_centre(poses: Tensor) -> Tensor:
+        """[N, H, 2H] the share of each view that just holds a pixel."""
+        points, margins = locate(poses, lens, *angles)
+        return torch.maximum(*points.abs().unbind(-1)).masked_fill_(margins <= 0, 1)
 
-    views = inside(_OVERLAPPING).flatten(1).float()
-    unseen = (inside(_WANTED).any(0) * angles[1].cos()).flatten()
+    shares = torch.cat([off_centre(some) for some in space.poses.split(16)])
+    views = (shares < _OVERLAPPING).flatten(1).float()
+    unseen = ((shares.amin(0) < _WANTED) * angles[1].cos()).flatten()
     picked = torch.zeros_like(views[:, 0], dtype=torch.bool)
     while unseen.any():
         best = (views @ unseen).argmax()

@@ -30,11 +30,10 @@ class _Corrected:
     gains: NDArray[np.float64]
     device: torch.device
 
-    def glimpse(self, height: int | None = None) -> Glimpse:
+    def glimpse(self, height: int | None = None, small: Pixels | None = None) -> Glimpse:
         frame = self.frame
-        taken = Glimpse.of_pixels(
-            frame.pixels, frame.pose, frame.lens, self.device, height, frame.roll
-        )
+        pixels = frame.pixels if small is None else small
+        taken = Glimpse.of_pixels(pixels, frame.pose, frame.lens, self.device, height, frame.roll)
         if self.gains.any():
             taken.image.mul_(taken.image.new_tensor(np.exp(self.gains))[:, None, None]).clamp_(
                 max=1
@@ -118,5 +117,5 @@ class SphereMemory(Memory):
         frame = dataclasses.replace(frame, pose=pose, roll=roll, lens=lens, mask=None, depth=None)  # type: ignore[arg-type]
         self._latest = _Corrected(frame, placed.gains, device)
         if detail and lens.panorama_height(placed.small.shape[:2]) > 1.75 * detail:
-            frame = dataclasses.replace(frame, pixels=placed.small)
-        return _Corrected(frame, placed.gains, device).glimpse(detail)
+            return self._latest.glimpse(detail, placed.small)
+        return self._latest.glimpse(detail)

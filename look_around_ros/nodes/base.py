@@ -96,9 +96,12 @@ class GraphNode(Node):
                 self.complain(f"ignored a message on {name}: {describe(error)}")
 
         kind, qos = TOPICS[name]
-        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
-        topic = self.topic(f"look_around/{name}")
-        return self.create_subscription(kind, topic, guarded, qos, event_callbacks=quiet, **options)
+        return self._subscribe_quietly(kind, f"look_around/{name}", guarded, qos, **options)
+
+    def _subscribe_quietly(self, kind: Any, name: str, *arguments: Any, **options: Any) -> Any:
+        """Where QoS cannot mismatch, or the publisher would hear of it."""
+        options["event_callbacks"] = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return self.create_subscription(kind, self.topic(name), *arguments, **options)
 
     def follow(
         self, kind: Any, name: str, callback: Callable[[Any], None], depth: int, **options: Any
@@ -114,8 +117,8 @@ class GraphNode(Node):
 
     def follow_joints(self, callback: Callable[[Any], None], **options: Any) -> Any:
         """Best effort fits every publisher, and a lost reading never holds up the next."""
-        topic = self.topic(self.rig.joint_states_topic)
-        return self.create_subscription(JointState, topic, callback, HEARTBEAT, **options)
+        name = self.rig.joint_states_topic
+        return self._subscribe_quietly(JointState, name, callback, HEARTBEAT, **options)
 
     def lens_source(self) -> LensSource:
         """For the image topic as it is remapped, which may be to rectified frames."""

@@ -19,7 +19,7 @@ from look_around_ros.rig.protocol import MOVING, EpisodeState, next_stamp, stamp
 from look_around_ros.rig.turning import Turning
 
 _SPACING = 0.015
-"""Seconds between frames. In a burst they would overwrite each other in shared memory."""
+"""Seconds between frames. A long burst would overrun shared memory, which a user may keep small."""
 
 
 class FrameSender:

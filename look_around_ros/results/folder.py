@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 import math
 import time
@@ -20,6 +21,7 @@ from look_around_ros.memory.base import Belief
 from look_around_ros.results import pictures
 from look_around_ros.results.change_picture import CHANGES, change_picture
 from look_around_ros.results.findings import FindingFiles
+from look_around_ros.results.meanwhile import written_meanwhile
 from look_around_ros.results.page import Page
 from look_around_ros.results.subject_files import FILES_OF
 from look_around_ros.rig.finding import CHANGE, LISTS
@@ -80,14 +82,14 @@ class EpisodeFolder:
             self.path = fresh_folder(self.path)
             (self.path / "glimpses").mkdir()
         self.caption = self._subject_files.caption(number, frame, decision.expected_error)
-        if draws:
-            before, self.shown, self._drawn_at = self.shown, self._explorer.belief(), number
-            self._animate(before, self.caption)
-        else:
-            self._explorer.memory.paste()
+        with written_meanwhile(self.path / name, lambda: pictures.png(frame.image())):
+            if draws:
+                before, self.shown, self._drawn_at = self.shown, self._explorer.belief(), number
+                self._animate(before, self.caption)
+            else:
+                self._explorer.memory.paste()
 
         assert self.shown
-        write_whole(self.path / name, pictures.png(frame.image()))
         for beside, content in self._subject_files.add(frame, name, self.shown).items():
             write_whole(self.path / beside, content)
         pan, tilt = frame.pose.degrees()
@@ -144,15 +146,16 @@ class EpisodeFolder:
                 self._prediction = self._explorer.predict()
             self.shown = memory.belief(self._prediction)
             self._animate(None, f"{len(self._log)} frames")
-        for name, content in self._subject_files.contents(memory).items():
-            write_whole(self.path / name, content)
-        belief = memory.belief(self._prediction, full=True)
         is_panorama = memory.subject.camera_turns
-        write_whole(self.path / "belief.png", pictures.png(belief.pixels, is_panorama))
-        write_whole(self.path / "seen.png", pictures.png(belief.seen * np.uint8(255)))
-        write_whole(self.path / "uncertainty.png", pictures.png(pictures.uncertainty(belief)))
-        write_whole(self.path / "viewgrid.png", pictures.png(self.viewgrid()))
-        write_whole(self.path / "episode.gif", pictures.gif(self._animation))
+        with written_meanwhile(self.path / "episode.gif", lambda: pictures.gif(self._animation)):
+            for name, content in self._subject_files.contents(memory).items():
+                write_whole(self.path / name, content)
+        belief = memory.belief(self._prediction, full=True)
+        encode = functools.partial(pictures.png, belief.pixels, is_panorama)
+        with written_meanwhile(self.path / "belief.png", encode):
+            write_whole(self.path / "seen.png", pictures.png(belief.seen * np.uint8(255)))
+            write_whole(self.path / "uncertainty.png", pictures.png(pictures.uncertainty(belief)))
+            write_whole(self.path / "viewgrid.png", pictures.png(self.viewgrid()))
         self._log.write(self.path)
         self.findings.save(self.path)
         assert self.shown

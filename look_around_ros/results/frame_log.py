@@ -1,5 +1,6 @@
 """Every frame that an episode used: its `route`, and for a scene the capture folder."""
 
+import functools
 import io
 import math
 from array import array
@@ -131,8 +132,9 @@ class SceneLog(FrameLog):
     def _aims(self, places: range | list[int]) -> list[Aim]:
         return self._stitcher.aims([self._numbers[p] for p in places], super()._aims(places))
 
-    def _matrix(self, lens: Lens, size: tuple[int, int]) -> list[float]:
-        return [round(value, 6) for value in self._stitcher.atlas.optics.lens(lens).matrix(size)]
+    def _matrix(self, lens: Lens, size: tuple[int, int]) -> tuple[float, ...]:
+        fitted = self._stitcher.atlas.optics.lens(lens)
+        return tuple(round(value, 6) for value in fitted.matrix(size))
 
     def _table(self) -> str:
         zooms = len({lens for lens, _, _ in self._cameras.values()}) > 1
@@ -148,7 +150,8 @@ class SceneLog(FrameLog):
         return "".join(",".join(row) + "\n" for row in rows)
 
 
-def _calibration(matrix: list[float], size: tuple[int, int]) -> str:
+@functools.lru_cache(maxsize=1)
+def _calibration(matrix: tuple[float, ...], size: tuple[int, int]) -> str:
     """As camera_calibration writes it."""
 
     def table(rows: int, values: list[float]) -> dict[str, Any]:
@@ -158,7 +161,7 @@ def _calibration(matrix: list[float], size: tuple[int, int]) -> str:
         "image_width": size[1],
         "image_height": size[0],
         "camera_name": "camera",
-        "camera_matrix": table(3, matrix),
+        "camera_matrix": table(3, list(matrix)),
         "distortion_model": "plumb_bob",
         "distortion_coefficients": table(1, [0.0] * 5),
         "rectification_matrix": table(3, [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]),
