@@ -15,8 +15,10 @@ DEMO_DOMAIN ?= 87
 demo: $(READY)
 	ROS_DOMAIN_ID=$(DEMO_DOMAIN) $(VENV)/bin/look-around run --once --out out
 
-# Most tests wait for a simulated head, so three run at once even on two cores.
+# Most tests wait for a simulated head, so three run at once even on two cores. They start
+# many processes, each of which would compile the package under PYTHONDONTWRITEBYTECODE.
 test: $(READY) $(if $(ROS),,interfaces)
+	$(VENV)/bin/python -m compileall -q look_around_ros
 	OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest -n 3 --dist worksteal
 
 lint: linters
