@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from timing import LENS, SCENES, median_ms, reference_step, report
 
-from look_around_ros.agents.checkpoint import load_agent, reconfigured
+from look_around_ros.agents.checkpoint import load_agent
 from look_around_ros.explorer import Explorer
 from look_around_ros.geometry.projection import ViewCutter
 from look_around_ros.learning.evaluation import evaluate
@@ -42,7 +42,7 @@ def simglim() -> None:
     """One episode at a time, up to its final picture."""
     task, photo = make_task("patches"), open_set(SCENES, photos=True).subset([0])
     for changes in ({}, {"precision": "float32"}, {"precision": "float32", "whole_every": 1}):
-        agent = reconfigured(load_agent("simglim"), changes)
+        agent = load_agent("simglim", **changes)
         episode = partial(evaluate, agent, "learned", task, photo, after=())
         turns = [(median_ms(episode, 1), 37 * reference_step()) for _ in range(3)]
         ours, theirs = map(statistics.median, zip(*turns, strict=True))

@@ -24,7 +24,13 @@ from look_around_ros.geometry.projection import Glimpse
 from look_around_ros.geometry.reach import Reach
 from look_around_ros.geometry.spaces import Space, ViewgridSpace
 from look_around_ros.goals.base import Everything, Goal, Progress
-from look_around_ros.goals.checks import checked_reason, checked_weights, has_weights
+from look_around_ros.goals.checks import (
+    checked_goal,
+    checked_reason,
+    checked_weights,
+    has_weights,
+    notice_of_weights,
+)
 from look_around_ros.goals.reporting import ReportingGoal, SteeringGoal
 from look_around_ros.goals.scoring import scores_for
 from look_around_ros.memory.base import Belief, Memory
@@ -82,9 +88,8 @@ class Explorer:
         A `space`, such as a `ListedSpace` of taught poses, takes the place of the agent's own.
         """
         self.agent, self.policy, self.head, self.budget = agent, policy, head, budget
-        self.goal = Everything() if goal is None else goal
-        if not isinstance(self.goal, Goal):
-            raise InputError(f"a goal must be an instance of a subclass of Goal, not {goal!r}")
+        self.goal = Everything() if goal is None else checked_goal(goal)
+        self._notices: list[str] = []
         self._reporter = goal if isinstance(goal, ReportingGoal) else None
         self._guide = goal if isinstance(goal, SteeringGoal) else None
         if self._guide and budget == Budget():
@@ -152,6 +157,11 @@ class Explorer:
     def findings(self) -> tuple[Finding, ...]:
         """What the goal has to report so far."""
         return tuple(self._reporter.findings()) if self._reporter else ()
+
+    def notices(self) -> list[str]:
+        """Lines for the user since the last call: on the goal, and on what frames have shown."""
+        own, self._notices = self._notices, []
+        return own + self.memory.notices()
 
     def coverage(self) -> float | None:
         """The share that was seen, of the subject or of what matters to the goal."""
@@ -261,6 +271,8 @@ class Explorer:
         if has_weights(self.goal):
             weights = checked_weights(self.goal, *self._reach.angles, progress)
             if not self._reach.holds_any(weights):
+                if progress.glimpses == 1 and not progress.on_the_way:
+                    self._notices += notice_of_weights(self.goal, *self._reach.angles, progress)
                 return None
         return whole.item() * self._reach.error_ratio(self.predict().error, weights)
 

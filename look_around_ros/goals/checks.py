@@ -10,6 +10,31 @@ from look_around_ros.goals.focus import Focus
 from look_around_ros.goals.reporting import Focused, ReportingGoal
 from look_around_ros.settings.motion import wrap
 
+_MISTAKEN = {"weights": ("weight", "weigths", "get_weights"), "done": ("is_done", "finished")}
+
+
+def checked_goal(goal: object) -> Goal:
+    """Refuses one whose method, such as `weight` or `is_done`, would never be called."""
+    if not isinstance(goal, Goal):
+        raise InputError(f"a goal must be an instance of a subclass of Goal, not {goal!r}")
+    kind = type(_own(goal))
+    for name, mistakes in _MISTAKEN.items():
+        near = [each for each in mistakes if callable(getattr(kind, each, None))]
+        if near and getattr(kind, name) is getattr(Goal, name):
+            raise InputError(
+                f"goal {kind.__name__} has {near[0]} but no {name}: name it {name} or, "
+                f"if it is only a helper, _{near[0]}"
+            )
+    return goal
+
+
+def notice_of_weights(goal: Goal, pan: Tensor, tilt: Tensor, progress: Progress) -> list[str]:
+    """For the first glimpse, and directions all round."""
+    if own_weights(goal, pan, tilt, progress).any():
+        return []
+    name = type(_own(goal)).__name__
+    return [f"goal {name} gives every direction the weight 0: does it take the angles for degrees?"]
+
 
 def has_weights(goal: Goal) -> bool:
     """Whether some directions may matter more to it than others."""

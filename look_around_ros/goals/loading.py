@@ -14,6 +14,8 @@ def load_goal(name: str) -> Goal:
     """
     if name in _SHIPPED:
         return _SHIPPED[name]()
+    if name.endswith(".py"):
+        raise InputError(f"name a goal as module:Class, with the folder of {name} on PYTHONPATH")
     if ":" not in name:
         raise unknown("goal", name, [*_SHIPPED, "module:Class"])
     cls = import_class("goal", name, Goal)

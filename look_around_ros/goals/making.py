@@ -14,6 +14,7 @@ from look_around_ros.errors import InputError
 from look_around_ros.goals.base import Goal
 from look_around_ros.goals.changes.patrol import Patrol
 from look_around_ros.goals.changes.since import Since
+from look_around_ros.goals.checks import checked_goal
 from look_around_ros.goals.find.detector import Detect, import_detector
 from look_around_ros.goals.find.goal import Find
 from look_around_ros.goals.focus import Focus
@@ -116,8 +117,8 @@ def make_goal(
     **given: "Unpack[PurposeArguments]",
 ) -> Goal:
     """A goal for one episode, from settings as docs/find.md and docs/patrol.md have them."""
-    if not (goal is None or isinstance(goal, Goal | str)):
-        raise InputError(f"a goal must be an instance of a subclass of Goal, not {goal!r}")
+    if not (goal is None or isinstance(goal, str)):
+        checked_goal(goal)
     context, values = Context(Path(out).expanduser(), device), dict[str, Any](given)
     if not isinstance(find := given.get("find"), str | Path | None):
         context, values["find"] = dataclasses.replace(context, example=np.asarray(find)), EXAMPLE

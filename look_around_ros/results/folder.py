@@ -127,8 +127,8 @@ class EpisodeFolder:
             self._animate(None, f"{len(self._log)} frames")
 
     def notices(self) -> list[str]:
-        """What the memory has to tell the user since the last call. The index keeps it all."""
-        self._notices += self._explorer.memory.notices() + self.findings.notices()
+        """What there is to tell the user since the last call. The index keeps it all."""
+        self._notices += self._explorer.notices() + self.findings.notices()
         new, self._told = self._notices[self._told :], len(self._notices)
         return new
 
@@ -183,7 +183,7 @@ class EpisodeFolder:
         index |= self._about | self._subject_files.index()
         index |= {"budget": dataclasses.asdict(explorer.budget), "ended": ended}
         index |= self.findings.index(self.path)
-        self._notices += explorer.memory.notices() + self.findings.notices()
+        self._notices += explorer.notices() + self.findings.notices()
         index |= {"notices": self._notices, "glimpses": self.glimpses} | route
         write_whole(self.path / EPISODE_INDEX, json.dumps(index, indent=1))
         self.findings.tidy()

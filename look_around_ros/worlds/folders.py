@@ -9,7 +9,6 @@ from look_around_ros.errors import InputError, unknown
 from look_around_ros.settings.file_kinds import (
     EPISODE_INDEX,
     RECORDING,
-    VIEWS_TABLE,
     is_ros1,
     is_storage,
     layout_of,
@@ -48,8 +47,7 @@ def list_folder(folder: Path, photos: bool = False) -> tuple[Subject, list[Entry
     for root, folders, files in os.walk(folder, followlinks=True):
         here = Path(root).relative_to(folder)
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        table = next((name for name in files if name.lower() == VIEWS_TABLE), None)
-        shows = layout_of(Path(root, table)).subject if table else None
+        shows = layout_of(table).subject if (table := views_table(Path(root))) else None
         if shows and not (shows.camera_turns and EPISODE_INDEX in files):
             found[shows].append(here)
             folders[:], files = [], []

@@ -166,6 +166,33 @@ def test_a_goals_nonsense_is_an_error(agent, camera, goal, cause):
         decisions_of(Explorer(agent, "learned", Head(), Budget(2), goal=goal), camera)
 
 
+@pytest.mark.parametrize(("typed", "meant"), [("weight", "weights"), ("is_done", "done")])
+def test_a_method_that_would_never_be_called_is_refused(agent, typed, meant):
+    methods = {typed: lambda self, *_: None}
+    with pytest.raises(InputError, match=f"goal Mine has {typed} but no {meant}"):
+        Explorer(agent, "learned", Head(), Budget(2), goal=type("Mine", (Goal,), methods)())
+    beside = type("Mine", (Goal,), methods | {meant: methods[typed]})()
+    assert Explorer(agent, "learned", Head(), Budget(2), goal=beside).goal is beside
+
+
+@pytest.mark.parametrize(("least", "told"), [(30, True), (1.2, False)])
+def test_weights_in_degrees_are_pointed_out(agent, camera, least, told):
+    head, goal = Head(tilt=Range(-0.3, 0.3)), Weighted(lambda pan, tilt: tilt > least)
+    explorer = Explorer(agent, "learned", head, Budget(2), goal=goal)
+    assert [d.ended for d in decisions_of(explorer, camera)] == ["nothing new within reach"]
+    assert ["for degrees" in line for line in explorer.notices()] == [True] * told
+    assert explorer.notices() == []
+
+
+def test_a_goal_can_ask_what_was_seen_as_the_manual_says(agent, camera):
+    explorer = Explorer(agent, "learned", Head(), Budget(2), goal=Weighted(lambda pan, _: pan > 2))
+    first, _ = decisions_of(explorer, camera)
+    pan, tilt = first.best.degrees()
+    seen = np.isfinite(explorer.memory.seen_at())
+    row, column = int((90 - tilt) / 180 * 127.9), int((180 - pan) % 360 / 360 * 256)
+    assert seen.shape == (128, 256) and seen[row, column] and not seen[64, 192]
+
+
 def test_a_goal_is_loaded_by_name(lamp_file):
     assert type(load_goal("everything")) is Everything
     assert type(load_goal("lamp:Lamp")).__name__ == "Lamp"
@@ -175,6 +202,7 @@ def test_a_goal_is_loaded_by_name(lamp_file):
     ("name", "cause"),
     [
         ("everthing", "did you mean 'everything'"),
+        ("lamp.py", "module:Class, with the folder of lamp.py on PYTHONPATH"),
         ("absent:Lamp", "cannot import goal absent:Lamp"),
         ("outside_agent:Tint", "not a subclass of look_around_ros.goals.base.Goal"),
         (f"{__name__}:Weighted", "without arguments"),

@@ -22,7 +22,8 @@ from look_around_ros.settings.budget import Budget
 
 from helpers import CPU, look_around, refusal, result_of
 
-TINY = ("--batch", 4, "--pattern-scenes", 0, "--device", "cpu", "--precision", "float32")
+SMALL = ("--batch", 4, "--device", "cpu", "--precision", "float32")
+TINY = (*SMALL, "--pattern-scenes", 0)
 LOOKAROUND = ("--agent", "lookaround", "--pretrain-steps", 3, *TINY)
 
 
@@ -214,7 +215,7 @@ def short_search(monkeypatch):
     monkeypatch.setattr("look_around_ros.learning.plans._PASSES", 0)
 
 
-def test_the_papers_recipe_runs_on_a_miniature_of_sun360(panoramas, short_search, capsys):
+def test_the_papers_recipe_runs_on_a_miniature_of_sun360(panoramas, capsys):
     for number, source in enumerate(sorted(panoramas.glob("*/*.png"))):
         category = Path("SUN360/pano1024x512", ("indoor/church", "outdoor/beach")[number % 2])
         category.mkdir(parents=True, exist_ok=True)
@@ -232,11 +233,10 @@ def test_the_papers_recipe_runs_on_a_miniature_of_sun360(panoramas, short_search
     )
     assert look_around("reproduce", "SUN360", "--out", "run", *arguments) == 0
     methods = json.loads(Path("run/scenes.json").read_text())["methods"]
-    assert [m.get("published") for m in methods] == [23.16, 39.40, 31.88, 30.76, 27.00, *[None] * 3]
-    assert [len(m["error"]) for m in methods] == [6, 1, 6, 6, 6, 6, 6, 6]
+    assert [m.get("published") for m in methods] == [23.16, 39.40, 31.88, 30.76, 27.00, None, None]
+    assert [len(m["error"]) for m in methods] == [6, 1, 6, 6, 6, 6, 6]
     assert methods[5]["error"][-1] < 0.95 * methods[5]["error"][0]  # By pasting alone.
-    assert methods[6]["name"] == "lookaround / fixed"
-    assert methods[6]["error"][0] == methods[0]["error"][0]  # The same predictor.
+    assert "fixed" not in [m["policy"] for m in methods]  # As --pattern-scenes 0 asks.
     assert methods[-1]["agent"] == "sphere" and "peek-saliency *" in capsys.readouterr().out
     first = read_tensors(Path("run/learned/one-view.safetensors"))[0]
     last = {k.removeprefix("averaged/"): v for k, v in weights("run/learned").items()}
@@ -247,8 +247,8 @@ def test_the_papers_recipe_runs_on_a_miniature_of_sun360(panoramas, short_search
 
 
 def test_table_1_of_objects_has_unseen_classes_and_the_best_fixed_route(modelnet, short_search):
-    arguments = ("--recipe", "lookaround-objects-paper", "--pretrain-steps", 1, "--steps", 1, *TINY)
-    assert look_around("reproduce", modelnet, "--out", "run", *arguments) == 0
+    arguments = ("--recipe", "lookaround-objects-paper", "--pretrain-steps", 1, "--steps", 1)
+    assert look_around("reproduce", modelnet, "--out", "run", *arguments, *SMALL) == 0
     seen, unseen = (
         json.loads(Path(f"run/{name}-classes.json").read_text()) for name in ("seen", "unseen")
     )
@@ -256,6 +256,7 @@ def test_table_1_of_objects_has_unseen_classes_and_the_best_fixed_route(modelnet
     assert unseen["methods"][0]["published"] == 5.65
     (fixed,) = (method for method in unseen["methods"] if method["policy"] == "fixed")
     assert fixed["distinct_routes"] == 84 and fixed["error"][-1] < fixed["error"][0]
+    assert fixed["error"][0] == unseen["methods"][0]["error"][0]  # The same predictor.
     assert len(load_agent("run/learned.safetensors").plans["viewgrid/fixed"]) == 7
 
 

@@ -30,6 +30,12 @@ SIM_TOPICS = {
 }
 
 
+def is_alive(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    return False
+
+
 def test_separate_nodes_give_the_belief_that_explore_gives(tmp_path):
     settings = QUICK | {
         "glimpses": 4,
@@ -80,6 +86,18 @@ def test_a_signal_holds_the_rig_saves_and_exits_quietly(tmp_path, number):
         assert joints[-1].position[0] == held < 0.8  # The move was to 1.57.
     (folder,) = tmp_path.glob("out/*")
     assert index(folder)["ended"] == "stopped by shutdown" and (folder / "belief.png").exists()
+
+
+@pytest.mark.parametrize("killed", ["parent", "child"])
+def test_a_run_ends_with_any_of_its_processes(killed):
+    with Processes() as processes, contextlib.closing(Probe()) as probe:
+        run = processes.command("run", "--no-autostart", *flags(QUICK | QUICK_SIM))
+        probe.ready()
+        children = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+        assert len(children) == 3
+        os.kill(run.pid if killed == "parent" else int(children[0]), signal.SIGKILL)
+        probe.until(lambda: run.poll() is not None and not any(map(is_alive, children)))
+        assert run.returncode and "Traceback" not in processes.log("command")
 
 
 def test_run_once_stays_under_sim_and_exits(tmp_path):
@@ -161,11 +179,10 @@ def test_a_killed_test_run_leaves_no_process():
     with Processes() as processes:
         path = f"import sys; sys.path.insert(0, {str(ROOT / 'test' / 'support')!r}); "
         processes.start("run", sys.executable, "-c", path + script).wait(60)
-        status, deadline = Path(f"/proc/{int(processes.log('run'))}/status"), time.monotonic() + 10
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        while "zombie" not in status.read_text():
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
+        child, deadline = int(processes.log("run")), time.monotonic() + 10
+    while is_alive(child):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def test_a_node_without_torch_prints_the_remedy():

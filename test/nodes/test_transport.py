@@ -147,10 +147,11 @@ def test_a_second_publisher_of_zeros_is_named(live):
 
 
 def test_pixels_are_handed_over_as_one_array(monkeypatch):
+    rows = np.random.default_rng(0).integers(0, 256, (720, 1280, 3), np.uint8)[:, ::-1]
     handed = []
-    monkeypatch.setattr(messages, "Image", lambda **fields: handed.append(fields["data"]))
-    messages.image(np.zeros((720, 1280, 3), np.uint8), messages.header(0, ""))
-    assert (handed[0].typecode, len(handed[0])) == ("B", 720 * 1280 * 3)
+    monkeypatch.setattr(messages.Image, "data", property(None, lambda _, data: handed.append(data)))
+    messages.image(rows, messages.header(0, ""))
+    assert (handed[-1].typecode, handed[-1].tobytes()) == ("B", rows.tobytes())
 
 
 def test_an_idle_graph_listens_to_neither_camera_nor_joints(live):

@@ -34,3 +34,15 @@ def test_heartbeats_that_are_missed_in_our_own_pauses_blame_nobody():
 def test_a_node_that_was_frozen_blames_itself():
     trouble, _ = watch(9, lambda now: not 1 < now < 5, lambda role, now: now < 1)
     assert trouble == "driver_node was suspended for 4.0 s"
+
+
+def test_at_rest_a_dead_node_is_noticed_between_slow_ticks_but_not_in_the_next_episode():
+    peers = Peers("policy", ["camera", "policy"], 0.0)
+    peers.rest()
+    peers.hear(beat("camera", 0.0))
+    for tick in range(5):
+        peers.tick(0.6 * tick)
+    assert peers.silent(2.4) == ["camera"]
+    peers.begin_episode()
+    peers.tick(3.0)  # Now that is a pause of our own.
+    assert peers.silent(3.0) == []

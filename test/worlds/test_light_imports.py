@@ -15,6 +15,11 @@ def run_without(libraries, code):
     subprocess.run([sys.executable, "-c", f"{hide}\n{code}"], check=True)
 
 
+def test_the_list_of_verbs_loads_none_of_them():
+    code = "from look_around_ros.cli.main import main; main(['--help'])"
+    run_without(("look_around_ros.cli.flags", "look_around_ros.settings"), code)
+
+
 def test_exploring_a_jpeg_needs_no_heavy_library():
     arguments = ["explore", str(scene()), "--glimpses", "2", "--out", "out"]
     code = f"from look_around_ros.cli.main import main; sys.exit(main({arguments}))"
