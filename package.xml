@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>look_around_ros</name>
-  <version>0.5.0</version>
+  <version>0.5.1</version>
   <description>Understand a whole scene, or an object, from a few well-chosen glimpses.</description>
   <maintainer email="maintainers@look-around-ros.example">The look_around_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -22,7 +22,7 @@ extras = {name: requirements(f"requirements-{name}.txt") for name in FEATURES}
 
 setup(
     name=NAME,
-    version="0.5.0",
+    version="0.5.1",
     description="Understand a whole scene, or an object, from a few well-chosen glimpses.",
     license="Apache-2.0",
     python_requires=">=3.10",

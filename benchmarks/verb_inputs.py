@@ -150,7 +150,7 @@ MAKERS: dict[str, Callable[[Path], None]] = {
     "16k.jpg": partial(picture, size=(16384, 8192)),
     "photo.jpg": partial(picture, size=(4000, 3000), box=(200, 150, 520, 390)),
     "changed.jpg": changed_room,
-    **{f"panoramas-{n}": partial(panoramas, count=n) for n in (20, 200, 2000)},
+    **{f"panoramas-{n}": partial(panoramas, count=n) for n in (20, 200, 2000, 20000)},
     **{f"meshes-{n}": partial(meshes, count=n) for n in (4, 40)},
     **{f"scene-{n}": partial(scene_capture, count=n) for n in (24, 240)},
     "scene-12mp": partial(scene_capture, count=24, width=4000),

@@ -9,6 +9,7 @@ import argparse
 import compileall
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -51,6 +52,7 @@ CASES = {
     "prepare 2,000": "prepare panoramas-2000",
     "prepare 4 meshes": "prepare meshes-4",
     "prepare 40 meshes": "prepare meshes-40",
+    "prepare 20,000": "prepare panoramas-20000",
     "train": f"train panoramas-200 {BRIEFLY} --validation-scenes 10",
     "evaluate 20": "evaluate panoramas-20 --no-rivals",
     "evaluate 200": "evaluate panoramas-200 --no-rivals",
@@ -59,6 +61,7 @@ CASES = {
     "run": f"run --once {SIM} --glimpses 6 --record",
     "run 4K": f"run --once {SIM} --glimpses 6 --sim-width 3840 --sim-rate 5 --scene 16k.jpg",
     "sweep": f"sweep {SIM}",
+    "sweep by stops": f"sweep {SIM} --capture still",
     "check": "check --sim",
     "launch pantilt": "ros2 launch look_around_ros pantilt.launch.py once:=true rviz:=false",
     "launch turntable": "ros2 launch look_around_ros turntable.launch.py once:=true rviz:=false",
@@ -113,17 +116,19 @@ def measure(line: str, checkout: Path) -> Cost | str:
 
 
 def row(line: str, checkouts: list[Path], repeats: int) -> str:
-    """The least of each checkout's runs, which take turns."""
+    """The medians of each checkout's runs, which take turns."""
     runs = [[measure(line, checkout) for checkout in checkouts] for _ in range(repeats)]
     ours, *others = (
-        next((cost for cost in costs if isinstance(cost, str)), None) or min(costs)
+        next((cost for cost in costs if isinstance(cost, str)), None)
+        or Cost(*map(statistics.median, zip(*costs, strict=True)))
         for costs in zip(*runs, strict=True)
     )
     cells = [str(ours)]
     for checkout, theirs in zip(checkouts[1:], others, strict=True):
         both = isinstance(ours, Cost) and isinstance(theirs, Cost)
         cells += [
-            f"{checkout.name}: {theirs}" + (f"; {theirs.cpu / ours.cpu:.2f}x" if both else "")
+            f"{checkout.name}: {theirs}"
+            + (f"; {theirs.seconds / ours.seconds:.2f}x" if both else "")
         ]
     return " | ".join(cells)
 
