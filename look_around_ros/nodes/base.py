@@ -142,7 +142,7 @@ class GraphNode(Node):
         return self.create_timer(seconds, callback, clock=self._steady)
 
     def poll(self, chore: Callable[[], None]) -> None:
-        """Do it two to four times a second, for ever."""
+        """Do it once to four times a second, for ever."""
         self.every(_POLL_PERIOD, chore)
 
     def now_ns(self) -> int:

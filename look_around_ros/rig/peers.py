@@ -40,9 +40,11 @@ class Peers:
         if pause := self._pauses.since_last_call(now):
             self._awake_since, self._suspended = now, max(self._suspended, pause)
 
-    def begin_episode(self) -> None:
-        """Restarts and pauses until now are forgiven."""
+    def begin_episode(self, now: float) -> None:
+        """Restarts and pauses until now are forgiven, as is the slow pace of idle heartbeats."""
+        self.tick(now)
         self._boots.clear()
+        self._awake_since = now
         self._suspended, self._pauses.longest_tick = 0.0, LONGEST_TICK
 
     def rest(self) -> None:

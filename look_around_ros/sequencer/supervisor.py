@@ -127,8 +127,7 @@ class Supervisor:
         self._sequencer = Sequencer(head, graph.options.return_to_start)
         self._commanded, self._ended = False, math.inf
         self.is_patrol = graph.purpose.patrol
-        peers.tick(now)
-        peers.begin_episode()
+        peers.begin_episode(now)
         self._deadline = now + _LONGEST_ANSWER
         self.state = EpisodeState(
             time.strftime("%Y%m%d-%H%M%S-") + secrets.token_hex(2),

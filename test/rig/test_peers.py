@@ -36,13 +36,14 @@ def test_a_node_that_was_frozen_blames_itself():
     assert trouble == "driver_node was suspended for 4.0 s"
 
 
-def test_at_rest_a_dead_node_is_noticed_between_slow_ticks_but_not_in_the_next_episode():
+def test_at_rest_a_dead_node_is_noticed_between_slow_ticks():
     peers = Peers("policy", ["camera", "policy"], 0.0)
     peers.rest()
     peers.hear(beat("camera", 0.0))
     for tick in range(5):
         peers.tick(0.6 * tick)
     assert peers.silent(2.4) == ["camera"]
-    peers.begin_episode()
-    peers.tick(3.0)  # Now that is a pause of our own.
-    assert peers.silent(3.0) == []
+    peers.begin_episode(2.4)
+    assert peers.silent(4.3) == [] and peers.silent(4.5) == ["camera"]
+    peers.tick(3.0)  # In an episode, that gap is a pause of our own.
+    assert peers.silent(4.5) == []
