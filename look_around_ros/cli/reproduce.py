@@ -104,7 +104,7 @@ def _lookaround(args: argparse.Namespace) -> None:
     methods = [predictor(policy, recipe, scenes, args.out, device) for policy in POLICIES]
     mean = TrainingMean(task, allowed_scenes(scenes, recipe).split("train"), device)
     methods.append(Method("training mean", mean.eval(), "random"))
-    if args.pattern_scenes != 0:  # A recipe's own 0 only spares its training the search.
+    if recipe.pattern_scenes or args.pattern_scenes is None:  # A recipe's own 0 is for training.
         methods.append(fixed_route(methods[0], recipe, scenes, args.out))
     methods += [Method(n, load_agent(n, device), "learned") for n in curriculum.newer_agents]
     provenance = Provenance.of_agents([kept_file(args.out, "learned")])

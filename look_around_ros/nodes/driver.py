@@ -16,7 +16,7 @@ from look_around_ros.nodes.follower import Follower
 from look_around_ros.nodes.health import WATCH_PERIOD
 from look_around_ros.nodes.limits import Limits
 from look_around_ros.nodes.planner import PlannerLink
-from look_around_ros.rig.driver import Driver, Motion
+from look_around_ros.rig.driver import STILL_HOMING, Driver, Motion
 from look_around_ros.rig.gate import NOT_HOMED
 from look_around_ros.rig.joints import Reading
 from look_around_ros.rig.protocol import MOVING, RETURNING, EpisodeState, read_pose, stamp_ns
@@ -59,7 +59,7 @@ class DriverNode(Follower):
         if not (self.rig.feedback or self.rig.home):
             return NOT_HOMED
         if not self.running and self._motion() is Motion.HOMING:
-            return "the rig is still on its way home"
+            return STILL_HOMING
         return self._limits.not_ready_reason()
 
     def live_facts(self) -> dict[str, str]:

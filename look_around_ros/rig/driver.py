@@ -29,6 +29,7 @@ _BRAKED = 0.15
 """Seconds of stillness after a hold that show that the head has stopped."""
 _ROUTE_START = math.radians(6)
 """How far from the head a route may begin. It is planned from a glimpse's corrected pose."""
+STILL_HOMING = "the rig is still on its way home"
 
 
 class Motion(str, enum.Enum):

@@ -10,7 +10,7 @@ from typing import Any
 
 from look_around_ros.errors import InputError
 from look_around_ros.rig import pace, protocol
-from look_around_ros.rig.driver import Motion
+from look_around_ros.rig.driver import STILL_HOMING, Motion
 from look_around_ros.rig.peers import SILENCE, Heartbeat, Peers
 from look_around_ros.rig.protocol import EpisodeState
 from look_around_ros.rig.route import Route
@@ -113,6 +113,8 @@ class Supervisor:
         behind = [role for role in peers.roles if peers.value(role, "ticket") in spent]
         if absent := dict.fromkeys(peers.unheard() + peers.silent(now) + behind):
             return WAITING_FOR_NODES + ", ".join(f"{role}_node" for role in absent)
+        if not self.running and self.motion is Motion.HOMING:  # Its own word may be under way.
+            return STILL_HOMING
         return next(filter(None, (peers.value(role, "obstacle") for role in peers.roles)), "")
 
     def start(self, head: Head, now: float, request: Request) -> None:

@@ -266,9 +266,8 @@ def test_every_preset_finishes_an_episode(live, rig):
     folder = graph.episode()
     assert len(np.unique(poses(folder), axis=0)) == 3
     graph.assert_within_limits()
-    assert poses(folder)[-1] % 360 == pytest.approx(
-        np.array(graph.head.pose.degrees()) % 360, abs=0.5
-    )
+    apart = poses(folder)[-1] - graph.head.pose.degrees()
+    assert (apart + 180) % 360 == pytest.approx([180, 180], abs=0.5)
     assert graph.graph.rig.subject == "object" or min(placement_psnr(folder)) > 35
 
 

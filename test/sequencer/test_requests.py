@@ -161,3 +161,16 @@ def test_the_answer_comes_though_nodes_die_and_says_that_the_head_may_move():
     outcome = episode.wait(7)
     assert not (outcome.success or outcome.held or outcome.folder)
     assert "has gone silent; the head has not been seen to stop" in outcome.reason
+
+
+def test_no_look_begins_while_the_head_was_last_heard_on_its_way_home():
+    episode = Episode({})
+    for role, facts in episode.facts.items():
+        facts["ticket"] = f"a new one of {role}"
+    episode.facts["driver"]["motion"] = "homing"
+    episode.wait(0.1)
+    episode.supervisor.stop("stopped on request", episode.now)
+    assert "on its way home" in episode.supervisor.not_ready_reason(episode.now)
+    episode.facts["driver"]["motion"] = "stopped"
+    episode.wait(0.1)
+    assert episode.supervisor.not_ready_reason(episode.now) == ""
