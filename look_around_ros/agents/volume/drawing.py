@@ -63,7 +63,8 @@ def _surface(views: BallViews, solid: Completion, cells: Tensor) -> Tensor:
     coarse = ball.sample_grid(
         torch.cat([solid.features, solid.spread[:, None].detach()], 1), points
     )
-    normals = F.normalize(fine[:, 1:] + coarse[:, :3], dim=1, eps=0.05)
+    normals = fine[:, 1:] + coarse[:, :3]  # F.normalize is slow along a short middle axis.
+    normals = normals * normals.square().sum(1, keepdim=True).clamp(min=0.05**2).rsqrt()
 
     def to_camera(vectors: Tensor) -> Tensor:
         return (
@@ -147,9 +148,10 @@ def _rays(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     y, x = (torch.cartesian_prod(steps, steps) * object_views.LENS.half_width).T
     rays = torch.stack([x, y, torch.ones_like(x)], 1) @ axes
     table = torch.zeros(len(axes), SIZE, SIZE**2, dtype=torch.int32, device=device)
-    squares = torch.zeros(table.shape, device=device)
-    for along, start in zip(rays.unbind(-1), axes[:, 2].unbind(-1), strict=True):
+    strides = torch.tensor([_FINE**2, _FINE, 1.0], device=device)[:, None, None]
+    for voxels, along, start in zip(table, rays.mT.contiguous(), axes[:, 2], strict=True):
         places = along[:, None] * (steps + DISTANCE)[:, None] - (start * DISTANCE)[:, None, None]
-        squares.addcmul_(places, places)
-        table = table * _FINE + places.add_(1).mul_(_FINE / 2).clamp_(0, _FINE - 1).int()
-    return axes, rays, table * (squares < 1.1**2)  # The first voxel is a corner, and so is free.
+        inside = places.square().sum(0) < 1.1**2
+        indices = places.add_(1).mul_(_FINE / 2).clamp_(0, _FINE - 1).floor_().mul_(strides).sum(0)
+        voxels.copy_(indices.mul_(inside))  # The first voxel is a corner, and so is free.
+    return axes, rays, table
