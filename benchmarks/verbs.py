@@ -1,8 +1,8 @@
 """Times the verbs as users call them, on small inputs and on ones at least ten times larger.
 
-A row gives the CPU seconds, the seconds from start to end, and the peak memory. `run` and `sweep`
-move the simulated head at ten times its usual speed, so that they time the software. The launch
-files are timed too where `ros2` is on the PATH.
+A row gives the CPU seconds, the seconds from start to end, and the peak memory. Unless a row says
+otherwise, the simulated head moves at ten times its usual speed, so that the software is timed. The
+launch files are timed too where `ros2` is on the PATH.
 """
 
 import argparse
@@ -62,6 +62,7 @@ CASES = {
     "run 4K": f"run --once {SIM} --glimpses 6 --sim-width 3840 --sim-rate 5 --scene 16k.jpg",
     "sweep": f"sweep {SIM}",
     "sweep by stops": f"sweep {SIM} --capture still",
+    "sweep at the usual speed": "sweep",
     "check": "check --sim",
     "launch pantilt": "ros2 launch look_around_ros pantilt.launch.py once:=true rviz:=false",
     "launch turntable": "ros2 launch look_around_ros turntable.launch.py once:=true rviz:=false",
@@ -76,7 +77,7 @@ class Cost(NamedTuple):
     megabytes: float
 
     def __str__(self) -> str:
-        return f"{self.cpu:.1f} CPU s, {self.seconds:.1f} s, {self.megabytes:.0f} MB"
+        return f"{self.cpu:.2f} CPU s, {self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
 def make_inputs(words: set[str]) -> None:

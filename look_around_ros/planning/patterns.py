@@ -13,10 +13,12 @@ from look_around_ros.settings.motion import wrap
 _MOST_LEGS = 24
 _LEANS = (1.0, 0.6, 0.3, 0.0)
 """The share of a zigzag's pan that passes while it tilts."""
-_REACHES = ((0.0, 0.0), (0.09, -0.18))
+_REACHES = ((0.0, 0.0), (0.18, -0.18))
 """Views by which its first turns, and its later ones, go further. A pole needs but one visit."""
 _CORNER = math.radians(12)
 """The travel that is lost in braking for a corner."""
+_ROUNDING = math.radians(1)
+"""By so much frames miss a corner, since a head lags. A hole there would cost a second route."""
 
 
 def covering_pattern(unseen: Unseen, wanted: Array, start: Array) -> Array:
@@ -101,9 +103,9 @@ def _length(start: Array, corners: Array) -> float:
 
 
 def _frames(start: Array, corners: Array, apart: float) -> Array:
-    return np.concatenate(
-        [
-            np.linspace(first, last, 2 + int(np.linalg.norm(last - first) / apart))
-            for first, last in itertools.pairwise([start, *corners])
-        ]
-    )
+    frames = [start[None], corners[-1:]]
+    for first, last in itertools.pairwise([start, *corners]):
+        if (length := float(np.linalg.norm(last - first))) > 2 * _ROUNDING:
+            missed = (last - first) * _ROUNDING / length
+            frames.append(np.linspace(first + missed, last - missed, 2 + int(length / apart)))
+    return np.concatenate(frames)
