@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from look_around_ros.errors import BAD_INPUT, run_reporting
+from look_around_ros.exiting import run_to_end
 from look_around_ros.threads import limit_spinning
 
 VERBS = {
@@ -52,4 +53,4 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 def main(arguments: Sequence[str] | None = None) -> int:
     limit_spinning()
     args = parse(arguments)
-    return run_reporting(f"look-around {args.verb}", lambda: args.main(args))
+    return run_to_end(lambda: run_reporting(f"look-around {args.verb}", lambda: args.main(args)))

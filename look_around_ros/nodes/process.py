@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from look_around_ros.errors import BAD_INPUT, run_reporting, unknown
+from look_around_ros.exiting import do_last, run_to_end
 from look_around_ros.nodes.ending import SIGNALS, Ending
 from look_around_ros.nodes.fast_dds import tuned_fast_dds
 from look_around_ros.threads import limit_spinning
@@ -51,7 +52,7 @@ def prepare_process() -> None:
 def run_nodes(
     makers: Sequence[Callable[[], Any]], ros_arguments: Sequence[str], lifelines: Sequence[int] = ()
 ) -> int:
-    """After `prepare_process`, make the nodes and spin them.
+    """Within `run_to_end` and after `prepare_process`, make the nodes and spin them.
 
     It ends when one sets its `exit_status`, a signal comes, or a pipe of `lifelines` is closed.
     """
@@ -62,7 +63,14 @@ def run_nodes(
     from look_around_ros.nodes.parameters import init_ros
 
     init_ros(ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
-    executor, nodes = SingleThreadedExecutor(), []
+    executor = SingleThreadedExecutor()
+    nodes: list[Any] = []
+
+    def leave() -> None:
+        for node in nodes:
+            node.destroy_node()
+        rclpy.shutdown()
+
     try:
         with tuned_fast_dds():
             for make in makers:
@@ -79,9 +87,7 @@ def run_nodes(
         for node in sorted(nodes, key=lambda node: (*_CLOSING_ORDER, node.role).index(node.role)):
             node.close()
         executor.shutdown()
-        for node in nodes:
-            node.destroy_node()
-        rclpy.shutdown()
+        do_last(leave)
         for number in SIGNALS:  # Launch repeats the terminal's signal, maybe as Python exits.
             signal.signal(number, signal.SIG_IGN)
 
@@ -92,7 +98,7 @@ def main() -> int:
     if role not in ROLES:
         print(f"look-around-node: error: {unknown('node', role, ROLES)}", file=sys.stderr)
         return BAD_INPUT
-    return run_reporting(f"{role}_node", lambda: _run_alone(role))
+    return run_to_end(lambda: run_reporting(f"{role}_node", lambda: _run_alone(role)))
 
 
 def _run_alone(role: str) -> int:

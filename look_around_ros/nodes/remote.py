@@ -16,6 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from look_around_ros.errors import InputError, describe
+from look_around_ros.exiting import do_last
 from look_around_ros.rig.peers import Heartbeat, Peers
 
 _LINGER = 0.5
@@ -132,9 +133,15 @@ def finder(namespace: str | None, topic: str = "health") -> Iterator[Finder]:
     node = rclpy.create_node(f"_look_around_{os.getpid()}", context=context, **quiet)
     executor = SingleThreadedExecutor(context=context)
     executor.add_node(node)
+
+    def leave() -> None:
+        node.destroy_node()
+        context.try_shutdown()
+
     try:
         yield Finder(node, executor, namespace, topic)
     finally:
         executor.shutdown(0)
-        node.destroy_node()
-        context.try_shutdown()
+        for subscription in list(node.subscriptions):  # `view` goes on for as long as RViz.
+            node.destroy_subscription(subscription)
+        do_last(leave)

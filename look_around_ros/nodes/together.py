@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from look_around_ros.errors import InputError, describe
+from look_around_ros.exiting import run_to_end
 from look_around_ros.nodes.process import (
     new_graph_id,
     node_class,
@@ -87,12 +88,16 @@ class _Children:
         return int(any(process.exitcode for process in self._processes))
 
     def _run(self, role: str) -> None:
+        sys.exit(run_to_end(lambda: self._spin(role)))
+
+    def _spin(self, role: str) -> int:
         os.close(self._parents_end)
         try:
             make = self._maker(role)
             while not self._may_start.acquire(timeout=_WATCH_PERIOD):
                 if os.getppid() != self._parent:
-                    return
-            sys.exit(run_nodes([make], self._arguments, [self._lifeline]))
+                    return 0
+            return run_nodes([make], self._arguments, [self._lifeline])
         except (InputError, OSError, ModuleNotFoundError) as error:
             self._errors.put(describe(error))
+            return 0

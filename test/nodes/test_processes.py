@@ -100,6 +100,23 @@ def test_a_run_ends_with_any_of_its_processes(killed):
         assert run.returncode and "Traceback" not in processes.log("command")
 
 
+@pytest.mark.parametrize(
+    ("arguments", "status", "said"),
+    [
+        (("run", "--once", *flags(QUICK | QUICK_SIM)), 0, "glimpse 3"),
+        (("run", "--once", "--scene", "gone.jpg"), 2, "gone.jpg does not exist"),
+    ],
+)
+def test_a_command_ends_as_usual_if_dds_hangs_as_the_nodes_leave(arguments, status, said):
+    script = (
+        "import ctypes, rclpy, runpy; rclpy.shutdown = lambda: ctypes.PyDLL(None).sleep(200); "
+        "runpy.run_module('look_around_ros')"
+    )
+    with Processes() as processes:
+        run = processes.start("run", sys.executable, "-c", script, *arguments)
+        assert run.wait(90) == status and said in processes.log("run")
+
+
 def test_run_once_stays_under_sim_and_exits(tmp_path):
     with Processes() as processes, contextlib.closing(Probe()) as probe:
         run = processes.command(
