@@ -185,7 +185,8 @@ def test_a_ros_1_bag_in_a_folder_of_data_is_a_scene(recorded, monkeypatch):
     scenes = open_set(Path("data"))
     assert [entry.name for entry in scenes.entries] == ["hall.bag", "porch"]
     hall, porch = scenes.read([0, 1])
-    assert hall[..., 3].any() and np.array_equal(hall, porch)
+    # OpenCV's IPP routines do not round alike in every call.
+    assert hall[..., 3].any() and np.abs(hall.astype(int) - porch).max() <= 1
 
 
 def test_a_file_that_is_only_named_as_a_ros_1_bag_is_refused(capsys):
