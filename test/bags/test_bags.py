@@ -5,8 +5,11 @@ import signal
 import sqlite3
 import struct
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import yaml
@@ -178,6 +181,9 @@ def test_what_a_killed_ros_1_recorder_left_is_read(recorded):
 def test_a_ros_1_bag_in_a_folder_of_data_is_a_scene(recorded, monkeypatch):
     quick = Rig(settle=0.1, latency=0.1)
     monkeypatch.setattr("look_around_ros.worlds.recordings.Rig", lambda: quick)
+    # OpenCV's IPP routines do not round alike in every call, and each thread has its own switch.
+    without_ipp = partial(ThreadPoolExecutor, initializer=cv2.ipp.setUseIPP, initargs=(False,))
+    monkeypatch.setattr("look_around_ros.worlds.reading.ThreadPoolExecutor", without_ipp)
     Path("data").mkdir()
     as_ros1(recorded[1], "data/hall.bag")
     rewritten(recorded[1], "data/porch")
@@ -185,8 +191,7 @@ def test_a_ros_1_bag_in_a_folder_of_data_is_a_scene(recorded, monkeypatch):
     scenes = open_set(Path("data"))
     assert [entry.name for entry in scenes.entries] == ["hall.bag", "porch"]
     hall, porch = scenes.read([0, 1])
-    # OpenCV's IPP routines do not round alike in every call.
-    assert hall[..., 3].any() and np.abs(hall.astype(int) - porch).max() <= 1
+    assert hall[..., 3].any() and np.array_equal(hall, porch)
 
 
 def test_a_file_that_is_only_named_as_a_ros_1_bag_is_refused(capsys):
