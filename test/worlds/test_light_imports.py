@@ -31,6 +31,7 @@ def test_exploring_a_jpeg_needs_no_heavy_library():
 def test_only_the_agents_node_loads_torch(subject):
     pytest.importorskip("rclpy", reason="needs ROS 2")
     code = f"""
+from look_around_ros.exiting import run_to_end
 from look_around_ros.nodes.process import node_class, prepare_process, run_nodes
 from look_around_ros.settings.graph import Graph
 
@@ -41,7 +42,7 @@ def made(role):
 
 roles = "sim", "camera", "driver", "policy", "start"
 prepare_process()
-run_nodes([lambda role=role: made(role) for role in roles], [])
+run_to_end(lambda: run_nodes([lambda role=role: made(role) for role in roles], []))
 """
     run_without(("torch",), code)
 
